@@ -1,6 +1,56 @@
 """Constrained decoding as a search of a tree."""
 
+from .aggregation import Answer, by_count, top_k
 from .constraint import Cadence, Constraint, Outcome, Verdict
 from .ending import End, Ending
+from .expansion import Exact, Greedy, Stochastic
+from .model import Model, ModelError
+from .models import load_model
+from .models.table import TableModel
+from .search import Search, Strategy
+from .strategies import STRATEGIES, Beam, BestFirst, Sampling
+from .termination import (
+    Termination,
+    after_complete,
+    after_nodes,
+    after_seconds,
+    after_tokens,
+    when_set,
+)
+from .tree import Node, Status, Tree
+from .vocabulary import Vocabulary
 
-__all__ = ["Cadence", "Constraint", "End", "Ending", "Outcome", "Verdict"]
+__all__ = [
+    "STRATEGIES",
+    "Answer",
+    "Beam",
+    "BestFirst",
+    "Cadence",
+    "Constraint",
+    "End",
+    "Ending",
+    "Exact",
+    "Greedy",
+    "Model",
+    "ModelError",
+    "Node",
+    "Outcome",
+    "Sampling",
+    "Search",
+    "Status",
+    "Stochastic",
+    "Strategy",
+    "TableModel",
+    "Termination",
+    "Tree",
+    "Verdict",
+    "Vocabulary",
+    "after_complete",
+    "after_nodes",
+    "after_seconds",
+    "after_tokens",
+    "by_count",
+    "load_model",
+    "top_k",
+    "when_set",
+]

@@ -1,0 +1,27 @@
+"""The model backends. Importing this package does not import torch; loading a model does."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+if TYPE_CHECKING:
+    from .worker import LocalModel
+
+KernelName: TypeAlias = Literal[
+    "auto", "float32", "bfloat16", "float16", "widened", "int8-weights", "int8"
+]
+CACHE_MB = 320
+
+
+def load_model(
+    model: str = "auto",
+    *,
+    device: str = "auto",
+    kernel: KernelName = "auto",
+    threads: int = 0,
+    cache_mb: int = CACHE_MB,
+    report: Callable[[str], None] = lambda message: None,
+) -> "LocalModel":
+    """Load a hub id or a folder, telling `report` how it goes. Raises `ModelError`."""
+    from .local import load
+
+    return load(model, device, kernel, threads, cache_mb, report)

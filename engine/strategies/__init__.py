@@ -1,0 +1,14 @@
+"""The decoding strategies, one to a file."""
+
+from collections.abc import Callable, Mapping
+
+from ..search import Strategy
+from .beam import Beam
+from .best_first import BestFirst
+from .sampling import Sampling
+
+STRATEGIES: Mapping[str, Callable[..., Strategy]] = {
+    "beam": Beam,
+    "best-first": BestFirst,
+    "sampling": Sampling,
+}

@@ -1,0 +1,54 @@
+"""From a tree's complete nodes to answers. Token paths that spell one text count as one."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from .constraint import Outcome
+from .tree import Node, Tree, by_score
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: bytes
+    logp: float
+    """The model's log-probability, summed over the paths that were found."""
+    score: float
+    """The same, with each path weighted by the constraints."""
+    count: int
+    """How many samples gave this text. Zero under a strategy that does not sample."""
+    passed: tuple[str, ...]
+    """The constraints that passed it, as opposed to those that abstained or could not run."""
+
+
+def top_k(tree: Tree, k: int) -> list[Answer]:
+    """The `k` best texts by score, best first."""
+    return sorted(_answers(tree), key=lambda answer: -answer.score)[:k]
+
+
+def by_count(tree: Tree) -> list[Answer]:
+    """All texts, the most often sampled first."""
+    return sorted(_answers(tree), key=lambda answer: (-answer.count, -answer.score))
+
+
+def _answers(tree: Tree) -> list[Answer]:
+    paths: defaultdict[bytes, list[Node]] = defaultdict(list)
+    for node in tree.complete:
+        paths[node.text].append(node)
+    return [_merge(nodes) for nodes in paths.values()]
+
+
+def _merge(nodes: list[Node]) -> Answer:
+    best = max(nodes, key=by_score)
+    return Answer(
+        text=best.text,
+        logp=float(np.logaddexp.reduce([node.logp for node in nodes])),
+        score=float(np.logaddexp.reduce([node.score for node in nodes])),
+        count=sum(node.visits for node in nodes),
+        passed=tuple(
+            expert.constraint.name
+            for expert in best.experts or ()
+            if expert.verdict and expert.verdict.outcome is Outcome.PASSED
+        ),
+    )

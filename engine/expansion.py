@@ -1,0 +1,52 @@
+"""Which of a node's possible children are created."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from .model import Row
+
+
+class Expansion(Protocol):
+    def __call__(self, row: Row, rng: np.random.Generator, /) -> list[int]:
+        """The tokens to try. None of them has probability zero."""
+        ...
+
+
+@dataclass(frozen=True)
+class Exact:
+    """Every token: the whole distribution, at one constraint call for each."""
+
+    def __call__(self, row: Row, rng: np.random.Generator, /) -> list[int]:
+        return _largest(row, len(row), ())
+
+
+@dataclass(frozen=True)
+class Greedy:
+    """The `j` likeliest tokens, and those on the allow-list."""
+
+    j: int
+    allow: Collection[int] = ()
+
+    def __call__(self, row: Row, rng: np.random.Generator, /) -> list[int]:
+        return _largest(row, self.j, self.allow)
+
+
+@dataclass(frozen=True)
+class Stochastic:
+    """`j` tokens drawn without replacement, and those on the allow-list."""
+
+    j: int
+    allow: Collection[int] = ()
+
+    def __call__(self, row: Row, rng: np.random.Generator, /) -> list[int]:
+        # The largest values under Gumbel noise are a sample without replacement.
+        return _largest(row + rng.gumbel(size=len(row)), self.j, self.allow)
+
+
+def _largest(keys: np.ndarray, j: int, allow: Collection[int]) -> list[int]:
+    top = np.argpartition(keys, -j)[-j:].tolist() if j < len(keys) else range(len(keys))
+    possible = (token for token in {*top, *allow} if keys[token] > -np.inf)
+    return sorted(possible, key=lambda token: (-keys[token], token))

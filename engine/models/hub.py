@@ -1,0 +1,82 @@
+"""From a model's name to a folder on this machine."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import HFValidationError
+from tqdm import tqdm
+
+from ..model import ModelError
+
+DEFAULT = "Qwen/Qwen2.5-Coder-0.5B"
+FALLBACK = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+# Neither pickled weights nor code are ever fetched.
+_FILES = ["*.json", "model*.safetensors", "merges.txt", "tokenizer.model", "*.jinja"]
+_REMEDY = "Set `model` to a Hugging Face id, or to a folder with config.json and safetensors."
+
+Report = Callable[[str], None]
+
+
+def find(model: str, report: Report) -> tuple[str, Path, list[str]]:
+    """The model's name, its folder, and what the user should know about the choice."""
+    if model != "auto":
+        return model, _folder(model, report), []
+    try:
+        return DEFAULT, _folder(DEFAULT, report), []
+    except ModelError:
+        note = f"{DEFAULT} could not be downloaded, so {FALLBACK} stands in for it."
+        return FALLBACK, _folder(FALLBACK, report), [note]
+
+
+def _folder(model: str, report: Report) -> Path:
+    folder = Path(model).expanduser()
+    if not folder.is_dir():
+        folder = _snapshot(model, report)
+    if not _is_model(folder):
+        raise ModelError(f"Model {model} lacks config.json or safetensors weights. {_REMEDY}")
+    return folder
+
+
+def _is_model(folder: Path) -> bool:
+    return (folder / "config.json").is_file() and any(folder.glob("*.safetensors"))
+
+
+def _snapshot(model: str, report: Report) -> Path:
+    """A copy that is already here is used without asking the network."""
+    try:
+        with suppress(OSError):
+            cached = Path(snapshot_download(model, allow_patterns=_FILES, local_files_only=True))
+            if _is_model(cached):
+                return cached
+        report(f"Looking for {model} on Hugging Face")
+        bar = _progress_bar(model, report)
+        return Path(snapshot_download(model, allow_patterns=_FILES, tqdm_class=bar))
+    except HFValidationError:
+        raise ModelError(f"Model {model} is neither a folder nor a hub id. {_REMEDY}") from None
+    except Exception as error:  # The hub's errors come from several HTTP libraries and the disk.
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise ModelError(
+            f"Model {model} is not on this machine and could not be downloaded ({cause}). "
+            f"Check its name and the network. {_REMEDY}"
+        ) from error
+
+
+def _progress_bar(model: str, report: Report) -> type[Any]:
+    class Bar(tqdm):  # pyright: ignore[reportMissingTypeArgument]
+        """Draws through `report`, which may be a terminal or an editor's status line."""
+
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **{**options, "disable": False, "mininterval": 0.5})
+
+        def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+            if self.unit == "B" and self.n and self.total:
+                done = min(20, 20 * self.n // self.total)
+                size = f"{self.n / 1e6:.0f} of {self.total / 1e6:.0f} MB"
+                report(f"Downloading {model} {'█' * done}{'░' * (20 - done)} {size}")
+            return False
+
+    return Bar

@@ -1,0 +1,94 @@
+"""Put a model together from its files."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from ..model import ModelError
+from ..vocabulary import Vocabulary
+from . import hub
+from .checkpoint import Checkpoint
+from .decoder import Decoder, supports
+from .generic import GenericBackend
+from .lean import LeanBackend
+from .probe import load_weights
+from .tokenizer import read_vocabulary
+from .worker import Backend, LocalModel
+
+MIN_SLOTS = 1024
+"""Room for a prompt and a search, even where `cache_mb` is too small for a large model."""
+
+
+@torch.inference_mode()
+def load(
+    model: str, device: str, kernel: str, threads: int, cache_mb: int, report: hub.Report
+) -> LocalModel:
+    where = _device(device)
+    if threads:
+        torch.set_num_threads(threads)
+    name, folder, notes = hub.find(model, report)
+    report(f"Loading {name}")
+    row_bytes, slot_bytes = cache_mb * 2**20 // 3, cache_mb * 2**21 // 3
+    try:
+        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        size = config.get_text_config().vocab_size
+        vocabulary = read_vocabulary(tokenizer.backend_tokenizer, size)
+        if supports(config):
+            checkpoint = Checkpoint(folder, config)
+            backend, runtime = _lean(checkpoint, vocabulary, where, kernel, slot_bytes, report)
+        else:
+            backend, runtime = _generic(folder, where, kernel)
+    except ModelError:
+        raise
+    except Exception as error:  # Damaged files fail in as many ways as there are readers.
+        cause = f"{type(error).__name__}: {error}".partition("\n")[0]
+        raise ModelError(
+            f"Model {name} could not be loaded ({cause}). "
+            f"Delete {folder} if it is damaged, or set `model` to another."
+        ) from error
+    description = f"{name} on {where} ({runtime})"
+    return LocalModel(backend, vocabulary, row_bytes=row_bytes, description=description, notes=notes)
+
+
+def _lean(
+    checkpoint: Checkpoint,
+    vocabulary: Vocabulary,
+    device: torch.device,
+    kernel: str,
+    cache_bytes: int,
+    report: hub.Report,
+) -> tuple[Backend, str]:
+    decoder = Decoder(checkpoint, device)
+    weights = load_weights(checkpoint, decoder, vocabulary, kernel, report)
+    slots = max(MIN_SLOTS, cache_bytes // decoder.slot_bytes)
+    return LeanBackend(decoder, weights, slots), str(weights.choice)
+
+
+def _generic(folder: Path, device: torch.device, kernel: str) -> tuple[Backend, str]:
+    if kernel == "auto":
+        kernel = "float32" if device.type == "cpu" else "bfloat16"
+    if kernel not in ("float32", "bfloat16", "float16"):
+        raise ModelError(
+            f"Kernel {kernel} needs a Llama, Qwen2 or Mistral model. "
+            'Set `kernel` to "auto", "float32", "bfloat16" or "float16".'
+        )
+    transformers.logging.disable_progress_bar()
+    network: Any = transformers.AutoModelForCausalLM.from_pretrained(
+        folder, dtype=getattr(torch, kernel), use_safetensors=True, trust_remote_code=False
+    )
+    return GenericBackend(network.to(device)), f"transformers, {kernel}"
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        accelerator = torch.accelerator.current_accelerator(check_available=True)
+        return accelerator or torch.device("cpu")
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError):  # Each of torch's backends has its own.
+        raise ModelError(
+            f'Device {name} is not available to this build of torch. Set `device` to "auto".'
+        ) from None

@@ -1,0 +1,71 @@
+"""A Hugging Face tokenizer as a `Vocabulary`."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from tokenizers import Tokenizer
+from transformers.convert_slow_tokenizer import bytes_to_unicode
+
+from ..vocabulary import Vocabulary
+
+# Some checkpoints, Qwen's among them, do not flag their fill-in-the-middle marks as special.
+_MARK = re.compile(r"▁?<\S+>|\[\S+\]")
+_BYTE = re.compile(r"<0x([0-9A-F]{2})>")
+
+
+def read_vocabulary(tokenizer: Tokenizer, size: int) -> Vocabulary:
+    """`size` is the model's output width, which may exceed the tokenizer's by unused ids."""
+    spec = json.loads(tokenizer.to_str())
+    added = spec["added_tokens"]
+    for token in added:
+        token["special"] = token["special"] or bool(_MARK.fullmatch(token["content"]))
+    for stage in ("normalizer", "pre_tokenizer"):
+        spec[stage] = _without_leading_space(spec[stage])
+    literal = Tokenizer.from_str(json.dumps(spec))
+    literal.encode_special_tokens = True  # So a control token's name is encoded as plain text.
+    literal.no_truncation()
+    literal.no_padding()
+
+    spell = _speller(spec)
+    pieces = {id: spell(word) for word, id in literal.get_vocab(with_added_tokens=False).items()}
+    pieces |= {t["id"]: b"" if t["special"] else t["content"].encode() for t in added}
+    controls = {token["content"]: token["id"] for token in added if token["special"]}
+
+    def encode(text: str) -> list[int]:
+        # Whatever the tokenizer can only call unknown is left out.
+        return [id for id in literal.encode(text, add_special_tokens=False).ids if pieces[id]]
+
+    framed = literal.encode("a")
+    start = framed.ids[: framed.special_tokens_mask.index(0)]
+    return Vocabulary([pieces.get(id, b"") for id in range(size)], encode, controls, start)
+
+
+def _speller(spec: dict[str, Any]) -> Callable[[str], bytes]:
+    """Byte-level vocabularies show each byte as a printable character; SentencePiece ones don't."""
+    if "ByteLevel" in json.dumps([spec["pre_tokenizer"], spec["decoder"]]):
+        byte_of = {char: bytes([byte]) for byte, char in bytes_to_unicode().items()}
+        return lambda word: b"".join(byte_of.get(char) or char.encode() for char in word)
+
+    def sentencepiece(word: str) -> bytes:
+        byte = _BYTE.fullmatch(word)
+        return bytes.fromhex(byte[1]) if byte else word.replace("▁", " ").encode()
+
+    return sentencepiece
+
+
+def _without_leading_space(stage: dict[str, Any] | None) -> dict[str, Any] | None:
+    """A prompt is encoded in parts, and none of them may gain a space."""
+    match stage:
+        case {"type": "Prepend"}:
+            return None
+        case {"type": "Metaspace"}:
+            return {**stage, "prepend_scheme": "never"}
+        case {"type": "ByteLevel"}:
+            return {**stage, "add_prefix_space": False}
+        case {"type": "Sequence"}:
+            key = "normalizers" if "normalizers" in stage else "pretokenizers"
+            return {**stage, key: list(filter(None, map(_without_leading_space, stage[key])))}
+        case _:
+            return stage

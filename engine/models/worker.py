@@ -1,0 +1,66 @@
+"""A loaded model: one thread that runs its forward passes, and a memory of their results."""
+
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Protocol
+
+import torch
+
+from ..model import ModelError, Row, Stop, Tokens, never
+from ..vocabulary import Vocabulary
+
+
+class Backend(Protocol):
+    max_tokens: int
+
+    def compute(self, paths: Sequence[Tokens], stop: Stop) -> Iterator[tuple[Tokens, Row]]:
+        """The row of each path, in any order. It may add rows that an earlier call left unmade."""
+        ...
+
+
+class LocalModel:
+    """A `Model` that searches on several threads may share."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        vocabulary: Vocabulary,
+        *,
+        row_bytes: int,
+        description: str,
+        notes: Sequence[str] = (),
+    ) -> None:
+        self.vocabulary = vocabulary
+        self.max_tokens = backend.max_tokens
+        self.description = description
+        self.notes = tuple(notes)
+        """Fallbacks that were taken while loading, for the user to see."""
+        self.rows_computed = 0
+        self._backend = backend
+        self._rows: OrderedDict[Tokens, Row] = OrderedDict()
+        self._max_rows = row_bytes // (4 * len(vocabulary.pieces))
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="model")
+
+    def logprobs(self, paths: Sequence[Tokens], stop: Stop = never) -> list[Row]:
+        for path in paths:
+            if not 0 < len(path) <= self.max_tokens:
+                raise ModelError(
+                    f"The model reads 1 to {self.max_tokens} tokens, and was given {len(path)}. "
+                    "Change the prompt, or load the model with a larger `cache_mb`."
+                )
+        return self._thread.submit(self._logprobs, paths, stop).result() if paths else []
+
+    @torch.inference_mode()
+    def _logprobs(self, paths: Sequence[Tokens], stop: Stop) -> list[Row]:
+        missing = [path for path in dict.fromkeys(paths) if path not in self._rows]
+        for path, row in self._backend.compute(missing, stop) if missing else ():
+            row.flags.writeable = False  # Later searches get the same array.
+            self._rows[path] = row
+            self.rows_computed += 1
+        rows = [self._rows[path] for path in paths]
+        for path in paths:
+            self._rows.move_to_end(path)
+        while len(self._rows) > self._max_rows:
+            self._rows.popitem(last=False)
+        return rows

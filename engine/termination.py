@@ -1,0 +1,56 @@
+"""When a search stops. Conditions combine with `|` and `&`."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from threading import Event
+
+from .model import Stop, never
+from .tree import Tree
+
+
+@dataclass(frozen=True)
+class Termination:
+    reached: Callable[[Tree], bool]
+    """Asked between steps."""
+    urgent: Stop = never
+    """Also asked within a step: between checks, and between the layers of a forward pass."""
+
+    def __or__(self, other: "Termination") -> "Termination":
+        return Termination(
+            lambda tree: self.reached(tree) or other.reached(tree),
+            lambda: self.urgent() or other.urgent(),
+        )
+
+    def __and__(self, other: "Termination") -> "Termination":
+        return Termination(
+            lambda tree: self.reached(tree) and other.reached(tree),
+            lambda: self.urgent() and other.urgent(),
+        )
+
+
+def after_complete(count: int) -> Termination:
+    return Termination(lambda tree: len(tree.complete) >= count)
+
+
+def after_nodes(count: int) -> Termination:
+    return Termination(lambda tree: len(tree.nodes) >= count)
+
+
+def after_tokens(length: int) -> Termination:
+    """An active node is `length` tokens long."""
+    return Termination(lambda tree: any(len(node.tokens) >= length for node in tree.active))
+
+
+def after_seconds(seconds: float) -> Termination:
+    """The clock starts now."""
+    deadline = time.monotonic() + seconds
+    return _at_once(lambda: time.monotonic() >= deadline)
+
+
+def when_set(cancel: Event) -> Termination:
+    return _at_once(cancel.is_set)
+
+
+def _at_once(stop: Stop) -> Termination:
+    return Termination(lambda _: stop(), stop)

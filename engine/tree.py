@@ -1,0 +1,99 @@
+"""The decoding tree of one search."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from .constraint import Verdict
+from .experts import Expert
+from .model import Tokens
+
+
+class Status(Enum):
+    ACTIVE = auto()  # The next step expands it.
+    INACTIVE = auto()  # A later step may come back to it.
+    TERMINAL = auto()  # A constraint rejected it.
+    COMPLETE = auto()  # A finished text that no constraint rejected.
+
+
+@dataclass(frozen=True)
+class Rejection:
+    constraint: str
+    verdict: Verdict
+
+
+@dataclass(eq=False)
+class Node:
+    parent: "Node | None" = field(default=None, repr=False)
+    tokens: Tokens = ()
+    text: bytes = b""
+    """What follows the prompt. On a complete node, the finished text."""
+    logp: float = 0.0
+    """The model's own log-probability of `tokens`, never renormalised by a constraint."""
+    logw: float = 0.0
+    """The log of the constraints' product. Until the node is checked, its parent's."""
+    status: Status = Status.INACTIVE
+    experts: tuple[Expert, ...] | None = field(default=None, repr=False)
+    """The constraints' states, or None until the node is checked."""
+    rejection: Rejection | None = None
+    children: dict[int, "Node"] = field(default_factory=dict, repr=False)
+    visits: int = 0
+    """How many samples have reached the node."""
+    penalty: float = 0.0
+    """What a strategy holds against the node, in nats. It is no part of `score`."""
+
+    @property
+    def score(self) -> float:
+        return self.logp + self.logw
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in (Status.ACTIVE, Status.INACTIVE)
+
+    def lineage(self) -> Iterator["Node"]:
+        """The node, then its ancestors up to the root."""
+        node = self
+        while node:
+            yield node
+            node = node.parent
+
+
+def by_score(node: Node) -> float:
+    return node.score
+
+
+class Tree:
+    def __init__(self, root: Node) -> None:
+        self.root = root
+        self.nodes = [root]
+        self.active: list[Node] = []
+        self.complete: list[Node] = []
+        self.terminal: list[Node] = []
+        self.expansions = 0
+        """How often the model was asked what follows a node."""
+        self.move_to([root])
+
+    @property
+    def frontier(self) -> list[Node]:
+        """The open nodes that were never expanded."""
+        return [node for node in self.nodes if node.is_open and not node.children]
+
+    def add(self, parent: Node, node: Node) -> None:
+        parent.children[node.tokens[-1]] = node
+        self.nodes.append(node)
+
+    def close(self, node: Node, rejection: Rejection | None = None) -> None:
+        """Make a node complete or, given a rejection, terminal."""
+        node.rejection = rejection
+        node.status = Status.TERMINAL if rejection else Status.COMPLETE
+        (self.terminal if rejection else self.complete).append(node)
+
+    def move_to(self, nodes: Iterable[Node]) -> None:
+        """Make the open ones among `nodes` active, and no others. A node may come many times."""
+        chosen = [node for node in nodes if node.is_open]
+        for node in self.active:
+            if node.is_open:
+                node.status = Status.INACTIVE
+        for node in chosen:
+            node.status = Status.ACTIVE
+        self.active = chosen
