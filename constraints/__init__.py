@@ -1,0 +1,29 @@
+"""What is valid: the languages, each with its constraints and its rule for ending a suggestion."""
+
+from os import PathLike
+from pathlib import PurePath
+
+from .language import Language, Site
+from .plain import PLAIN
+from .python import PYTHON
+from .rust import RUST
+from .sql import SQL
+
+__all__ = ["LANGUAGES", "PLAIN", "Language", "Site", "language_for_id", "language_for_path"]
+
+LANGUAGES = {
+    "python": PYTHON,
+    "sql": SQL,
+    "rust": RUST,
+}
+
+
+def language_for_id(language_id: str) -> Language | None:
+    """The language that an editor means by an id, in any letter case."""
+    wanted = language_id.lower()
+    return next((it for it in LANGUAGES.values() if wanted in (it.name, *it.aliases)), None)
+
+
+def language_for_path(path: str | PathLike[str]) -> Language | None:
+    name = PurePath(path).name.lower()
+    return next((it for it in LANGUAGES.values() if name.endswith(it.suffixes)), None)

@@ -1,0 +1,42 @@
+"""SQL in any dialect, judged by SQLite's parser, sqlglot and the rules that all dialects share."""
+
+import tree_sitter
+import tree_sitter_sql
+
+from ..ending import LineEnding
+from ..headers import line_number
+from ..language import Language, Site
+from ..syntax import Syntax
+from ..vicinity import vicinity
+from .dialects import DIALECTS, lexicon_for
+from .layout import LAYOUT, statement_starts
+from .window import SqlWindow
+
+__all__ = ["DIALECTS", "SQL"]
+
+_GRAMMAR = tree_sitter.Language(tree_sitter_sql.language())
+
+
+def _headers(site: Site) -> list[int]:
+    near = vicinity(lexicon_for(site), site)
+    start = statement_starts(near.code)[-1]
+    if near.is_cut_above and start == 0:
+        above = site.before[: len(site.before) - len(near.before)]
+        statement = above[above.rfind(";\n") + 1 :].lstrip()
+        return [above.count("\n", 0, len(above) - len(statement))]
+    first_word = len(near.code) - len(near.code[start:].lstrip())
+    return [line_number(site, near, first_word)] if first_word < near.line_start else []
+
+
+SQL = Language(
+    name="sql",
+    aliases=(
+        *("mysql", "mariadb", "pgsql", "postgres", "postgresql", "plpgsql", "plsql", "oracle-sql"),
+        *("sqlite", "sqlite3", "tsql", "mssql", "bigquery", "sql-bigquery", "snowflake-sql"),
+        *("jinja-sql", "sql.jinja", "sql-jinja", "dbt", "hive-sql", "sparksql", "duckdb"),
+    ),
+    suffixes=(".sql", ".ddl", ".dml", ".pgsql", ".psql", ".mysql", ".tsql", ".sql.j2"),
+    constraints={"syntax": lambda site: Syntax(_GRAMMAR, SqlWindow(site))},
+    ending=lambda site: LineEnding(lexicon_for(site), LAYOUT, site),
+    headers=_headers,
+)

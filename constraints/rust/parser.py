@@ -1,0 +1,40 @@
+"""Find how far tree-sitter gets in masked Rust before it has to recover from an error.
+
+An unfinished text and a wrong one both give a tree with an ERROR node, but not the same log.
+"""
+
+import re
+
+import tree_sitter_rust
+from tree_sitter import Language, LogType, Parser
+
+GRAMMAR = Language(tree_sitter_rust.language())
+
+_STRING = re.compile(r'(?:\b[bc]?r#*|\b[bc])?"~*"?')
+
+
+def is_whole(code: str) -> bool:
+    return not Parser(GRAMMAR).parse(_one_line(code)).root_node.has_error
+
+
+def first_error(code: str) -> int | None:
+    """The offset of the first lexeme that no Rust program could have in its place."""
+    source = _one_line(code)
+    steps: list[str] = []
+    Parser(GRAMMAR, logger=lambda kind, line: kind is LogType.PARSE and steps.append(line)).parse(
+        source
+    )
+    accepted = 0
+    for step in steps:
+        if step.startswith("resume version"):
+            return len(source) - len(rest) if (rest := source[accepted:].lstrip()) else None
+        if step.startswith("process version"):
+            accepted = max(accepted, int(step.rpartition("col:")[2]))
+    return None
+
+
+def _one_line(code: str) -> bytes:
+    """One byte a character and no line break, so that the log's columns are offsets."""
+    code = _STRING.sub(lambda string: '""'.ljust(len(string[0]))[: max(2, len(string[0]))], code)
+    code = re.sub(r"[^\x00-\x7f]", lambda char: "x" if char[0].isalnum() else "\\", code)
+    return code.replace("\n", " ").encode()

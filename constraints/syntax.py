@@ -1,0 +1,96 @@
+"""The syntax constraint. Each language supplies a window that does the judging."""
+
+from typing import Protocol
+
+from tree_sitter import Language
+
+from ..engine import Cadence, Verdict
+from .brackets import CLOSERS, closing
+from .text import decode
+from .tree import Draft
+from .vicinity import Vicinity, advance
+
+
+class Window(Protocol):
+    """A small stand-in for the file, in which text at the cursor parses as it does there."""
+
+    @property
+    def near(self) -> Vicinity: ...
+
+    @property
+    def head(self) -> str:
+        """Its text before the cursor."""
+        ...
+
+    def judge_prefix(self, text: str) -> Verdict: ...
+
+    def judge(self, text: str) -> Verdict:
+        """Judge a finished text together with what follows the cursor."""
+        ...
+
+
+class Syntax:
+    name = "syntax"
+    cadence = Cadence.TOKEN
+
+    def __init__(self, grammar: Language, window: Window) -> None:
+        self._grammar = grammar
+        self._window = window
+
+    def start(self) -> Draft:
+        return Draft(self._grammar, self._window.near.lexicon, self._window.head.encode())
+
+    def extend(self, state: Draft, piece: bytes, /) -> tuple[Draft, Verdict]:
+        state = state.extended(piece)
+        try:
+            text = decode(state.written, final=False)
+        except ValueError as error:
+            return state, Verdict.rejected(str(error))
+        return state, self._window.judge_prefix(text.replace("\r", ""))
+
+    def finish(self, state: Draft, /) -> Verdict:
+        try:
+            text = decode(state.written, final=True)
+        except ValueError as error:
+            return Verdict.rejected(str(error))
+        return self._window.judge(text)
+
+    def symbols(self, state: Draft, /) -> tuple[str, ...]:
+        """The grammar symbols that enclose the end of the text, outermost first."""
+        return state.symbols()
+
+
+def fault(reason: str, text: str, offset: int) -> Verdict:
+    """A rejection at a character offset from the cursor, kept within the written text."""
+    return Verdict.rejected(reason, len(text[: max(0, offset)].encode()))
+
+
+def fillers(near: Vicinity, *words: str) -> list[str]:
+    """Bland texts to try at the cursor. An error that none of them avoids was there before."""
+    literal = near.masked.literal
+    quote = literal.closer if literal and not near.closes_literal else ""
+    closers = closing(it for it in near.unclosed if it.offset >= near.line_start)
+    return [word + quote + closers for word in ("", *words)]
+
+
+def imbalance(near: Vicinity, text: str) -> str | None:
+    """What `text` leaves open, or closes once too often, given the text after the cursor."""
+    here = advance(near, text)
+    literal = here.masked.literal
+    if literal and not here.closes_literal and here.masked.literal_start >= near.line_start:
+        return f"{literal.opener} is never closed"
+    if literal and here.masked.literal_start >= len(near.before) and near.rest.strip():
+        return f"{literal.opener} swallows the rest of the line"
+    if near.closes_literal and not literal:
+        return "closes a string or comment that is closed already"
+    # The user who is in mid-line has yet to close the brackets that they opened.
+    owed_from = len(near.before) if near.rest.strip() else near.line_start
+    if owed := [it for it in here.unclosed if it.offset >= owed_from]:
+        return f"'{owed[-1].char}' is never closed"
+    written = here.code[len(near.before) :]
+    surplus = sum(map(written.count, ")]}")) - sum(map(written.count, "([{"))
+    if surplus > len(near.unclosed) and (near.closers or not near.is_cut_above):
+        return f"one '{next(char for char in written[::-1] if char in CLOSERS)}' too many"
+    if surplus < 0 and near.closers and near.rest.strip() and here.unclosed:
+        return f"'{here.openers[-1].char}' is never closed"
+    return None
