@@ -1,0 +1,26 @@
+"""The `treecoder` command. Each subcommand imports what it needs when it runs."""
+
+import os
+
+import typer
+
+from .complete import complete
+from .serve import serve
+from .trust import trust
+
+__all__ = ["main"]
+
+app = typer.Typer(
+    help="Local code completion that shows only what passes the language's checks.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (complete, serve, trust):
+    app.command()(command)
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    app(prog_name="treecoder")

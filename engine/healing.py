@@ -1,61 +1,85 @@
 """Token healing: a prompt that stops inside what the model would write as one token."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from .model import Model, Row, Stop, Tokens
 
 MAX_BACK_OFF = 4
+MIN_DETOUR_LOGP = math.log(0.05)
+"""Another way to split the tail costs a forward pass, so its token must be at least this likely."""
 
 
 class HealedPrompt:
     """The model's distribution after a prompt, given that the output restores the prompt's tail.
 
-    The last few tokens are taken off. At each of them the output may repeat that token, or draw
-    one that covers all the remaining bytes and more. Rows are conditioned on this exactly, so
-    strategies see an ordinary model and a text's probability is that of its new part.
+    The last few tokens are taken off, and the rows for paths that have not yet restored their
+    bytes are conditioned on doing so. Strategies then see an ordinary model, and the probability
+    of a text is that of its new part.
     """
 
     def __init__(self, model: Model, tokens: Sequence[int], *, heal: bool) -> None:
         self._model = model
-        kept = _kept(model, tokens) if heal else len(tokens)
+        self._vocabulary = model.vocabulary
+        kept = self._kept(tokens) if heal else len(tokens)
         self.head: Tokens = tuple(tokens[:kept])
         self._tail: Tokens = tuple(tokens[kept:])
-        self.forced = model.vocabulary.decode(self._tail)
-        self._tail_rows: dict[Tokens, Row] = {}
+        self.forced = self._vocabulary.decode(self._tail)
+        self._conditioned: dict[Tokens, Row] = {}
 
     def logprobs(self, continuations: Sequence[Tokens], stop: Stop) -> list[Row]:
-        if self._tail and not self._tail_rows:
-            self._tail_rows = self._condition(stop)
-        free = [tokens for tokens in continuations if tokens not in self._tail_rows]
-        found = self._model.logprobs([self.head + tokens for tokens in free], stop)
-        rows = self._tail_rows | dict(zip(free, found, strict=True))
+        if self._tail and not self._conditioned:
+            self._conditioned = self._condition(self._explore(stop))
+        free = [tokens for tokens in continuations if tokens not in self._conditioned]
+        rows = self._conditioned | self._fetch(free, stop)
         return [rows[tokens] for tokens in continuations]
 
-    def _condition(self, stop: Stop) -> dict[Tokens, Row]:
-        vocabulary, tail = self._model.vocabulary, self._tail
-        # The row after the whole tail rides along, so healing takes no pass of its own.
-        raw = self._model.logprobs([self.head + tail[:n] for n in range(len(tail) + 1)], stop)
+    def _kept(self, tokens: Sequence[int]) -> int:
+        """Take off the last token, and go on back to the first that a longer one could replace."""
+        kept = len(tokens)
+        for n in reversed(range(max(1, len(tokens) - MAX_BACK_OFF), len(tokens))):
+            piece, rest = self._vocabulary.pieces[tokens[n]], self._vocabulary.decode(tokens[n:])
+            if not piece:
+                break
+            rivals = self._vocabulary.starting_with(rest) + self._vocabulary.inside(rest)
+            longest = max(len(self._vocabulary.pieces[token]) for token in rivals)
+            if n == len(tokens) - 1 or longest > len(piece):
+                kept = n
+        return kept
+
+    def _explore(self, stop: Stop) -> dict[Tokens, Row]:
+        """The model's rows along the tail, and along other splits of it that the model likes."""
+        # The row after the whole tail rides along, so healing seldom takes a pass of its own.
+        raw = self._fetch([self._tail[:n] for n in range(len(self._tail) + 1)], stop)
+        del raw[self._tail]
+        while detours := [path for path in self._likely_steps(raw) if path not in raw]:
+            raw |= self._fetch(detours, stop)
+        return raw
+
+    def _likely_steps(self, raw: dict[Tokens, Row]) -> Iterator[Tokens]:
+        for path, row in raw.items():
+            for token in self._vocabulary.inside(self._owed(path)):
+                if row[token] >= MIN_DETOUR_LOGP:
+                    yield (*path, token)
+
+    def _condition(self, raw: dict[Tokens, Row]) -> dict[Tokens, Row]:
         rows: dict[Tokens, Row] = {}
-        logz = 0.0  # The log-probability of restoring the tail from position n + 1 on.
-        for n in reversed(range(len(tail))):
-            covering = vocabulary.longer_than(vocabulary.decode(tail[n:]))
-            row = np.full_like(raw[n], -np.inf)
-            row[covering] = raw[n][covering]
-            row[tail[n]] = raw[n][tail[n]] + logz
-            logz = float(np.logaddexp.reduce(row[[*covering, tail[n]]]))
-            rows[tail[:n]] = row - np.float32(logz) if logz > -np.inf else row
+        logz: dict[Tokens, float] = {}  # The log-probability of restoring the rest from there.
+        for path in sorted(raw, key=len, reverse=True):
+            owed = self._owed(path)
+            row = np.full_like(raw[path], -np.inf)
+            covering, inside = self._vocabulary.starting_with(owed), self._vocabulary.inside(owed)
+            row[covering] = raw[path][covering]
+            row[inside] = raw[path][inside] + [logz.get((*path, t), -np.inf) for t in inside]
+            logz[path] = float(np.logaddexp.reduce(row[covering + inside]))
+            rows[path] = row - np.float32(logz[path]) if logz[path] > -np.inf else row
         return rows
 
+    def _owed(self, path: Tokens) -> bytes:
+        return self.forced[len(self._vocabulary.decode(path)) :]
 
-def _kept(model: Model, tokens: Sequence[int]) -> int:
-    """How many tokens stay: all those before the first one that a longer token could replace."""
-    vocabulary = model.vocabulary
-    kept = len(tokens)
-    for n in reversed(range(max(1, len(tokens) - MAX_BACK_OFF), len(tokens))):
-        if not vocabulary.pieces[tokens[n]]:
-            break
-        if vocabulary.longer_than(vocabulary.decode(tokens[n:])):
-            kept = n
-    return kept
+    def _fetch(self, continuations: Sequence[Tokens], stop: Stop) -> dict[Tokens, Row]:
+        rows = self._model.logprobs([self.head + tokens for tokens in continuations], stop)
+        return dict(zip(continuations, rows, strict=True))

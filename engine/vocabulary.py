@@ -1,7 +1,7 @@
 """Tokens as the bytes that they stand for."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import takewhile
 
 
@@ -25,8 +25,17 @@ class Vocabulary:
     def decode(self, tokens: Sequence[int]) -> bytes:
         return b"".join(self.pieces[token] for token in tokens)
 
-    def longer_than(self, prefix: bytes) -> list[int]:
-        """The tokens that start with `prefix` and go on."""
-        first = bisect_left(self._sorted, prefix + b"\0", key=self.pieces.__getitem__)
-        later = (self._sorted[index] for index in range(first, len(self._sorted)))
-        return list(takewhile(lambda token: self.pieces[token].startswith(prefix), later))
+    def starting_with(self, text: bytes) -> list[int]:
+        """The tokens that spell all of `text`, and perhaps more."""
+        return list(takewhile(lambda token: self.pieces[token].startswith(text), self._from(text)))
+
+    def inside(self, text: bytes) -> list[int]:
+        """The tokens that spell a start of `text`, but not all of it."""
+        return [token for n in range(1, len(text)) for token in self._spelling(text[:n])]
+
+    def _spelling(self, text: bytes) -> Iterator[int]:
+        return takewhile(lambda token: self.pieces[token] == text, self._from(text))
+
+    def _from(self, text: bytes) -> Iterator[int]:
+        first = bisect_left(self._sorted, text, key=self.pieces.__getitem__)
+        return (self._sorted[index] for index in range(first, len(self._sorted)))

@@ -1,0 +1,22 @@
+"""The language server: positions, cancellation and status. It knows no language and no model."""
+
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+from .lsp import Server
+from .options import EditorOptions
+
+__all__ = ["serve"]
+
+
+def serve(flags: Mapping[str, Any], *, trusted: bool = False) -> NoReturn:
+    """Speak LSP on stdio until the editor says `exit` or goes away, then end the process."""
+    # Whatever a library prints, from Python or from C, must not reach the protocol's stream.
+    stream = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    server = Server(EditorOptions(trusted=trusted, flags=dict(flags)))
+    server.start_io(stdout=stream)
+    # A thread may be deep in a download or a load, which nothing can interrupt.
+    os._exit(0 if server.protocol._shutdown else 1)

@@ -1,0 +1,5 @@
+"""An editor without a screen: it starts the server, opens files, types, asks and accepts."""
+
+from .editor import Document, Editor
+
+__all__ = ["Document", "Editor"]

@@ -1,14 +1,14 @@
 """The model backends. Importing this package does not import torch; loading a model does."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING
+
+from ..model import ModelError
 
 if TYPE_CHECKING:
     from .worker import LocalModel
 
-KernelName: TypeAlias = Literal[
-    "auto", "float32", "bfloat16", "float16", "widened", "int8-weights", "int8"
-]
+KERNEL_NAMES = ("auto", "float32", "bfloat16", "float16", "widened", "int8-weights", "int8")
 CACHE_MB = 320
 
 
@@ -16,12 +16,14 @@ def load_model(
     model: str = "auto",
     *,
     device: str = "auto",
-    kernel: KernelName = "auto",
+    kernel: str = "auto",
     threads: int = 0,
     cache_mb: int = CACHE_MB,
     report: Callable[[str], None] = lambda message: None,
 ) -> "LocalModel":
     """Load a hub id or a folder, telling `report` how it goes. Raises `ModelError`."""
+    if kernel not in KERNEL_NAMES:
+        raise ModelError(f"Kernel {kernel} is unknown. Choose from {', '.join(KERNEL_NAMES)}.")
     from .local import load
 
     return load(model, device, kernel, threads, cache_mb, report)

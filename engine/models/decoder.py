@@ -53,11 +53,14 @@ class Decoder:
         layers = range(config.num_hidden_layers)
 
         def gain(name: str) -> Tensor:
-            return checkpoint.tensor(f"model.{name}.weight").to(device, torch.float32, copy=True)
+            weight = checkpoint.tensor(f"model.{name}.weight").to(device, torch.float32)
+            return weight * config.hidden_size**0.5
 
         self._attention_gains = [gain(f"layers.{n}.input_layernorm") for n in layers]
         self._mlp_gains = [gain(f"layers.{n}.post_attention_layernorm") for n in layers]
         self._final_gain = gain("norm")
+        floor = (config.rms_norm_eps * config.hidden_size) ** 0.5
+        self._norm_floor = torch.tensor(floor, device=device)
         biases = {(kind, n): checkpoint.bias((kind, n)) for kind in LAYER_MATRICES for n in layers}
         self._biases = {key: bias.to(device) for key, bias in biases.items() if bias is not None}
 
@@ -86,7 +89,7 @@ class Decoder:
         mask = torch.where(batch.visible, 0.0, -torch.inf).repeat(group, 1).to(self.device)
 
         x = self._embeddings[batch.tokens].to(self.device, torch.float32)  # [tokens, hidden]
-        for n, layer_cache in enumerate(cache):
+        for n, layer_cache in enumerate(cache[:, :, : mask.shape[1]]):
             qkv = linear(("qkv", n), self._norm(x, self._attention_gains[n]))
             x += linear(("out", n), self._attend(qkv, turn, slots, mask, layer_cache))
             yield
@@ -111,18 +114,19 @@ class Decoder:
     def _attend(
         self, qkv: Tensor, turn: Tensor, slots: Tensor, mask: Tensor, cache: Tensor
     ) -> Tensor:
-        tokens, kv, dim = len(qkv), self._kv_heads, self._head_dim
+        tokens, kv, dim = qkv.shape[0], self._kv_heads, self._head_dim
         torch.view_as_complex(qkv.view(tokens, -1, dim // 2, 2))[:, :-kv].mul_(turn)
-        heads = qkv.view(tokens, -1, dim).transpose(0, 1)  # [query + key + value heads, tokens, dim]
+        heads = qkv.view(tokens, -1, dim).transpose(0, 1)  # [q, k and v heads, tokens, dim]
         cache.index_copy_(1, slots, heads[-2 * kv :])
-        keys, values = cache[None, :, : mask.shape[1]].chunk(2, dim=1)
+        keys, values = cache[None].chunk(2, dim=1)
         # The query heads that share a key head become extra rows of one query.
         queries = heads[: -2 * kv].reshape(1, kv, -1, dim)  # [1, kv, group * tokens, dim]
         mixed = F.scaled_dot_product_attention(queries, keys, values, mask)
         return mixed.reshape(-1, tokens, dim).transpose(0, 1).reshape(tokens, -1)
 
     def _norm(self, x: Tensor, gain: Tensor) -> Tensor:
-        return F.rms_norm(x, gain.shape, gain, self.config.rms_norm_eps)
+        """RMS norm, less the √hidden in `gain`: half the operators of torch's own on a CPU."""
+        return (x * gain).div_(torch.linalg.vector_norm(x, 2, 1, True).hypot_(self._norm_floor))
 
     def _rope(self) -> tuple[Tensor, float]:
         rope = self.config.rope_parameters

@@ -66,17 +66,16 @@ def _snapshot(model: str, report: Report) -> Path:
 
 
 def _progress_bar(model: str, report: Report) -> type[Any]:
-    class Bar(tqdm):  # pyright: ignore[reportMissingTypeArgument]
+    class Bar(tqdm):
         """Draws through `report`, which may be a terminal or an editor's status line."""
 
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(*args, **{**options, "disable": False, "mininterval": 0.5})
 
-        def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        def display(self, msg: str | None = None, pos: int | None = None) -> None:
             if self.unit == "B" and self.n and self.total:
                 done = min(20, 20 * self.n // self.total)
                 size = f"{self.n / 1e6:.0f} of {self.total / 1e6:.0f} MB"
                 report(f"Downloading {model} {'█' * done}{'░' * (20 - done)} {size}")
-            return False
 
     return Bar

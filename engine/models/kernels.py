@@ -60,7 +60,8 @@ def _int8_weights(weight: Tensor, _inputs: Tensor) -> Linear:
         raise NotImplementedError("the operator reads its inputs 32 at a time")
     integers, scales = _quantised(weight)
     scales = scales.bfloat16()
-    return lambda x: torch._weight_int8pack_mm(x.bfloat16(), integers, scales).float()
+    multiply = _operators.aten._weight_int8pack_mm.default
+    return lambda x: multiply(x.bfloat16(), integers, scales).float()
 
 
 def _int8(weight: Tensor, inputs: Tensor) -> Linear:
@@ -80,14 +81,17 @@ def _int8(weight: Tensor, inputs: Tensor) -> Linear:
     integers, scales = _quantised(((weight * balance).view(-1, block) @ rotation).view_as(weight))
     with warnings.catch_warnings(action="ignore"):  # Quantised tensors are deprecated.
         zeros = torch.zeros_like(scales, dtype=torch.long)
-        quantised = torch._make_per_channel_quantized_tensor(integers, scales.double(), zeros, 0)
-        packed = _operators.quantized.linear_prepack(quantised, None)
+        quantise = _operators.aten._make_per_channel_quantized_tensor
+        packed = _operators.quantized.linear_prepack(quantise(integers, scales.double(), zeros, 0))
     multiply = _operators.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
+    scale_and_multiply = _operators.quantized.linear_dynamic.default
 
+    # Activations get 7 bits, since without VNNI the CPU sums pairs of products in 16.
     def linear(x: Tensor) -> Tensor:
         x = torch.mm((x * shrink).view(-1, block), rotation).view_as(x)
-        peak = x.abs().amax(1, keepdim=True).add_(1e-30)
-        # Activations get 7 bits: without VNNI, the CPU sums pairs of products in 16.
+        if x.shape[0] == 1:  # This operator finds one scale for the whole batch.
+            return scale_and_multiply(x, packed, True)
+        peak = x.abs().amax(1, keepdim=True).clamp_min_(1e-30)
         return multiply(x.div_(peak), 1 / 63, 64, packed).mul_(peak)
 
     return linear

@@ -50,7 +50,9 @@ def load(
             f"Delete {folder} if it is damaged, or set `model` to another."
         ) from error
     description = f"{name} on {where} ({runtime})"
-    return LocalModel(backend, vocabulary, row_bytes=row_bytes, description=description, notes=notes)
+    return LocalModel(
+        backend, vocabulary, row_bytes=row_bytes, description=description, notes=notes
+    )
 
 
 def _lean(

@@ -57,7 +57,7 @@ class Weights:
 
     def __call__(self, key: Key, x: Tensor) -> Tensor:
         step, prefill = self._packed[key]
-        return step(x) if len(x) <= MAX_STEP_TOKENS else prefill(x)
+        return step(x) if x.shape[0] <= MAX_STEP_TOKENS else prefill(x)
 
     def divergence(self, kernel: str) -> float:
         """The mean KL divergence from float32 on the held-out text, with one kernel throughout."""

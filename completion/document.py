@@ -1,0 +1,48 @@
+"""A file as the user has it, and the site that a cursor in it stands for."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..constraints import PLAIN, Language, Site, language_for_id, language_for_path
+from .sources import Configuration
+
+
+class NothingToComplete(Exception):
+    """No search is made here. The message says why."""
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """The text on both sides of a cursor, with whatever line ends it was saved with."""
+
+    before: str
+    after: str
+    path: Path | None = None
+    language_id: str | None = None
+    """The editor's word for the language. Without it, the path's suffix decides."""
+
+
+def locate(cursor: Cursor, configuration: Configuration) -> tuple[Language, Site]:
+    """Raises `NothingToComplete` for a file that is excluded or in an unknown language."""
+    settings = configuration.settings
+    if cursor.path and configuration.excludes(cursor.path):
+        raise NothingToComplete(f"{cursor.path.name} matches the `exclude` setting.")
+    if cursor.language_id:
+        language = language_for_id(cursor.language_id)
+    else:
+        language = language_for_path(cursor.path or "")
+    if language is None and not settings.unchecked:
+        name = cursor.language_id or (cursor.path.name if cursor.path else "this buffer")
+        raise NothingToComplete(
+            f"There are no checks for {name}, only for Python, SQL and Rust. "
+            "Set `unchecked = true` to get suggestions anyway."
+        )
+    language = language or PLAIN
+    before, after = _clean(cursor.before).removeprefix("\ufeff"), _clean(cursor.after)
+    return language, Site(before, after, settings.for_language(language.name))
+
+
+def _clean(text: str) -> str:
+    """LF line ends, and none of the half characters that a UTF-16 editor can send."""
+    return re.sub(r"\r\n?", "\n", text).encode(errors="replace").decode()

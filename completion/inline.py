@@ -1,0 +1,152 @@
+"""The inline mode: from a cursor to a few checked suggestions."""
+
+import dataclasses
+import math
+import re
+from dataclasses import dataclass
+from threading import Event
+from typing import Any
+
+from ..constraints import Site
+from ..engine import (
+    STRATEGIES,
+    Answer,
+    Model,
+    Search,
+    Strategy,
+    Termination,
+    Tree,
+    after_seconds,
+    top_k,
+    when_set,
+)
+from .document import Cursor, locate
+from .prompt import build_prompt
+from .settings import InlineSettings
+from .sources import Configuration
+
+MAX_SUGGESTIONS = 3
+MAX_EXPANSIONS_PER_WIDTH = 120
+"""Ends a search that finds nothing, even when it has no deadline."""
+FINISHED_LOGP = math.log(0.5)
+"""A line that is this likely to end at the cursor is left alone."""
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    text: str
+    logprob: float
+    checks: tuple[str, ...]
+    """The constraints that it passed."""
+
+
+@dataclass(frozen=True)
+class Rejected:
+    text: str
+    constraint: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Completion:
+    suggestions: tuple[Suggestion, ...] = ()
+    """Best first."""
+    rejected: tuple[Rejected, ...] = ()
+    """The likeliest first."""
+    message: str = ""
+    """Why there is no suggestion, if there is none."""
+    expansions: int = 0
+
+
+def complete(
+    model: Model,
+    cursor: Cursor,
+    configuration: Configuration,
+    *,
+    budget_ms: int | None = None,
+    cancel: Event | None = None,
+    seed: int | None = None,
+) -> Completion:
+    """Search for what to insert at the cursor. Raises `NothingToComplete`."""
+    out_of_time = after_seconds(budget_ms / 1000 if budget_ms else math.inf)
+    settings = configuration.settings.inline
+    language, site = locate(cursor, configuration)
+    if reason := _reason_to_keep_quiet(site):
+        return Completion(message=reason)
+
+    names = [name for name in dict.fromkeys(settings.constraints) if name in language.constraints]
+    search = Search(
+        model,
+        build_prompt(model, language, site, settings.context_tokens),
+        [language.constraints[name](site) for name in names],
+        ending=language.ending(site),
+        until=_settled(settings) | out_of_time | when_set(cancel or Event()),
+        heal=True,
+        seed=seed,
+    )
+    tree = search.run(_strategy(settings))
+
+    answers = top_k(tree, MAX_SUGGESTIONS + 1)
+    if _is_finished(answers):
+        return Completion((), _rejected(tree), "The line looks finished.", tree.expansions)
+    suggestions = tuple(
+        Suggestion(answer.text.decode(), answer.logp, answer.passed)
+        for answer in answers
+        if answer.text
+    )[:MAX_SUGGESTIONS]
+    rejected = _rejected(tree)
+    message = "" if suggestions else _why_nothing(rejected, budget_ms, out_of_time.urgent())
+    return Completion(suggestions, rejected, message, tree.expansions)
+
+
+def _reason_to_keep_quiet(site: Site) -> str:
+    if not site.before.strip() and not site.after.strip():
+        return "The file is empty, so there is nothing to go on."
+    if re.fullmatch(r"\w\w", site.before[-1:] + site.after[:1]):
+        return "The cursor is inside a word."
+    return ""
+
+
+def _strategy(settings: InlineSettings) -> Strategy:
+    """A strategy takes those of the settings that it has a field for."""
+    strategy: Any = STRATEGIES[settings.strategy]
+    fields = {field.name for field in dataclasses.fields(strategy)}
+    return strategy(**settings.model_dump(include=fields))
+
+
+def _settled(settings: InlineSettings) -> Termination:
+    """Scores only fall, so a search is over when no hypothesis can reach the list any more."""
+
+    def reached(tree: Tree) -> bool:
+        answers = top_k(tree, MAX_SUGGESTIONS + 1)
+        if _is_finished(answers) or tree.expansions > MAX_EXPANSIONS_PER_WIDTH * settings.width:
+            return True
+        scores = [answer.score for answer in answers if answer.text]
+        return bool(scores) and all(node.score <= scores[0] for node in tree.active)
+
+    return Termination(reached)
+
+
+def _is_finished(answers: list[Answer]) -> bool:
+    return any(not answer.text and answer.logp >= FINISHED_LOGP for answer in answers)
+
+
+def _rejected(tree: Tree) -> tuple[Rejected, ...]:
+    found = {
+        text: Rejected(text, node.rejection.constraint, node.rejection.verdict.reason)
+        for node in sorted(tree.terminal, key=lambda node: -node.logp)
+        if node.rejection and (text := node.text.decode(errors="replace"))
+    }
+    return tuple(found.values())
+
+
+def _why_nothing(rejected: tuple[Rejected, ...], budget_ms: int | None, late: bool) -> str:
+    if late:
+        return (
+            f"Nothing was ready within {budget_ms} ms. The next request goes on from here; "
+            "on a slow machine, raise `inline.budget_ms`."
+        )
+    if rejected:
+        first = rejected[0]
+        return f"Nothing passed the checks. The likeliest failed {first.constraint}: {first.reason}"
+    return "The model found nothing to add."

@@ -1,0 +1,77 @@
+"""From a site to the model's tokens, in the format that its vocabulary calls for."""
+
+from dataclasses import dataclass
+
+from ..constraints import Language, Site
+from ..engine import Model, Vocabulary
+from .context import MAX_LINE_CHARS, choose_context
+
+MAX_TYPED_CHARS = 1000
+
+
+@dataclass(frozen=True)
+class Infill:
+    """A fill-in-the-middle format. The marks are the names of control tokens."""
+
+    prefix: str
+    suffix: str
+    middle: str | None
+    suffix_first: bool = False
+    lead: str = ""
+    """Text that the model expects before the prefix."""
+    tell: str | None = None
+    """A control token that tells this family from another with the same marks."""
+
+    def suits(self, vocabulary: Vocabulary) -> bool:
+        marks = (self.prefix, self.suffix, self.middle, self.tell)
+        return all(mark in vocabulary.controls for mark in marks if mark)
+
+
+INFILLS = {
+    "Qwen": Infill("<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>"),
+    "Mellum": Infill("<fim_prefix>", "<fim_suffix>", "<fim_middle>", True, tell="</assistant>"),
+    "StarCoder": Infill("<fim_prefix>", "<fim_suffix>", "<fim_middle>"),
+    "DeepSeek": Infill("<｜fim▁begin｜>", "<｜fim▁hole｜>", "<｜fim▁end｜>"),
+    "CodeLlama": Infill("▁<PRE>", "▁<SUF>", "▁<MID>", lead=" "),
+    "Codestral": Infill("[PREFIX]", "[SUFFIX]", None, suffix_first=True),
+}
+
+
+def build_prompt(model: Model, language: Language, site: Site, budget_tokens: int) -> list[int]:
+    """The cursor's own line always comes last, so typing only ever changes the prompt's end."""
+    vocabulary = model.vocabulary
+    above, newline, typed = site.before.rpartition("\n")
+    rest, _, below = site.after.partition("\n")
+    budget_tokens = min(budget_tokens, model.max_tokens // 2)
+    headers = tuple(language.headers(site))
+    context = choose_context(above + newline, below, headers, vocabulary, budget_tokens)
+    typed = typed[-MAX_TYPED_CHARS:]
+    while len(vocabulary.encode(typed)) > model.max_tokens // 4:
+        typed = typed[len(typed) // 2 :]
+
+    if infill := next((it for it in INFILLS.values() if it.suits(vocabulary)), None):
+        prefix = "\n".join([*context.excerpts, context.above])
+        suffix = f"{rest[:MAX_LINE_CHARS]}\n{context.below}"
+        return [*vocabulary.start, *_infilling(vocabulary, infill, prefix, suffix, typed)]
+    parts = [part for part in (context.below, *context.excerpts) if part.strip()]
+    # Healing never takes off the first token, so the typed text must not be it.
+    text = ("\n".join([*parts, context.above]) or "\n") + typed
+    return [*vocabulary.start, *_up_to_cursor(vocabulary, text)]
+
+
+def _infilling(
+    vocabulary: Vocabulary, infill: Infill, prefix: str, suffix: str, typed: str
+) -> list[int]:
+    marks = vocabulary.controls
+    after = [marks[infill.suffix], *vocabulary.encode(suffix)]
+    if infill.middle is None:
+        return [*after, marks[infill.prefix], *_up_to_cursor(vocabulary, prefix + typed)]
+    before = [marks[infill.prefix], *vocabulary.encode(infill.lead + prefix)]
+    both = after + before if infill.suffix_first else before + after
+    return [*both, marks[infill.middle], *_up_to_cursor(vocabulary, typed)]
+
+
+def _up_to_cursor(vocabulary: Vocabulary, text: str) -> list[int]:
+    """Tokenizers give the last blank of a run to the next word, so here it stands alone."""
+    cut = len(text) - text.endswith((" ", "\t"))
+    return [*vocabulary.encode(text[:cut]), *vocabulary.encode(text[cut:])]

@@ -1,0 +1,125 @@
+"""Every setting, with its default, its limits and its description."""
+
+from collections.abc import Collection, Mapping
+from difflib import get_close_matches
+from typing import Annotated, Any, Self
+
+from pathspec import GitIgnoreSpec
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from ..constraints import LANGUAGES
+from ..constraints.sql import DIALECTS
+from ..engine import STRATEGIES
+from ..engine.models import CACHE_MB, KERNEL_NAMES
+
+CONSTRAINTS = tuple(dict.fromkeys(name for it in LANGUAGES.values() for name in it.constraints))
+
+
+class SettingsError(Exception):
+    """A setting cannot be read or is not valid. The message names it and its source."""
+
+
+def _unknown(kind: str, name: str, known: Collection[str]) -> ValueError:
+    [nearest] = get_close_matches(name, known, n=1, cutoff=0)
+    return ValueError(
+        f'unknown {kind} "{name}". Did you mean "{nearest}"? Known: {", ".join(known)}'
+    )
+
+
+def _one_of(kind: str, known: Collection[str]) -> AfterValidator:
+    def validate(name: str) -> str:
+        if name.lower() not in known:
+            raise _unknown(kind, name.lower(), known)
+        return name.lower()
+
+    return AfterValidator(validate)
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, strict=True, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            raise ValueError(f"must be a table, with keys such as {next(iter(cls.model_fields))}")
+        for key in values:
+            if key in cls.model_fields:
+                continue
+            nested = [
+                f"{name}.{inner}"
+                for name, field in cls.model_fields.items()
+                if isinstance(field.default, _Table)
+                for inner in type(field.default).model_fields
+            ]
+            raise _unknown("setting", key, [*cls.model_fields, *nested])
+        return values
+
+
+class InlineSettings(_Table):
+    strategy: Annotated[str, _one_of("strategy", STRATEGIES)] = "beam"
+    """How to search: `beam`, `best-first` or `sampling`."""
+    width: int = Field(default=3, ge=1, le=256)
+    """Hypotheses in the beam, tokens tried at each node, or samples."""
+    margin: float = Field(default=1.5, ge=0)
+    """Hypotheses that fall this many nats behind the best are given up."""
+    constraints: list[Annotated[str, _one_of("constraint", CONSTRAINTS)]] = ["syntax"]
+    """The checks that a suggestion must not fail."""
+    budget_ms: int = Field(default=1000, ge=1)
+    """The longest that an editor waits. Commands have no deadline unless this is set."""
+    context_tokens: int = Field(default=384, ge=16)
+    """How much of the file the model reads. A first request's time grows with it."""
+
+
+class SqlSettings(_Table):
+    dialect: Annotated[str, _one_of("dialect", DIALECTS)] = "auto"
+    """`sqlite`, `postgres`, `mysql`, `tsql`, `bigquery`, or another that sqlglot reads."""
+
+
+class Settings(_Table):
+    model: str = Field(default="auto", min_length=1)
+    """A Hugging Face id or a folder. A workspace's files may set it only once it is trusted."""
+    device: Annotated[str, AfterValidator(str.lower)] = "auto"
+    """`cpu`, `cuda`, `cuda:1`, `mps`. By default, an accelerator if there is one."""
+    kernel: Annotated[str, _one_of("kernel", KERNEL_NAMES)] = "auto"
+    """A fixed one, such as `float32`, for runs that must repeat exactly."""
+    threads: int = Field(default=0, ge=0, le=256)
+    """CPU threads for the model. 0 means one for each core."""
+    cache_mb: int = Field(default=CACHE_MB, ge=1, le=65536)
+    """Memory for what the model has computed, kept between requests."""
+    exclude: list[str] = [".env*"]
+    """Files that are never completed, as in .gitignore. All sources add up."""
+    unchecked: bool = False
+    """Also suggest in languages that have no checks."""
+    inline: InlineSettings = InlineSettings()
+    sql: SqlSettings = SqlSettings()
+
+    @field_validator("exclude")
+    @classmethod
+    def _valid_patterns(cls, patterns: list[str]) -> list[str]:
+        GitIgnoreSpec.from_lines(patterns)
+        return patterns
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], source: str = "settings") -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as errors:
+            error = errors.errors()[0]
+            key = ".".join(part for part in error["loc"] if isinstance(part, str))
+            problem = error["msg"].removeprefix("Value error, ")
+            if error["type"] != "value_error":
+                problem += f", not {error['input']!r}"
+            raise SettingsError(": ".join(filter(None, [source, key, problem]))) from None
+
+    def for_language(self, name: str) -> dict[str, Any]:
+        table = getattr(self, name, None)
+        return table.model_dump() if isinstance(table, _Table) else {}

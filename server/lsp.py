@@ -1,0 +1,93 @@
+"""The LSP messages that the server understands."""
+
+from importlib.metadata import version
+from typing import Any, cast
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol, lsp_method
+
+from . import status
+from .buffer import Buffer
+from .options import SECTION, EditorOptions
+from .session import Session
+
+
+class Server(LanguageServer):
+    def __init__(self, options: EditorOptions) -> None:
+        super().__init__("treecoder", version("treecoder-lsp"), protocol_cls=_Protocol)
+        self.session = Session(options, self._send_status, self._show_error)
+        cast(_Protocol, self.protocol).session = self.session
+        self.feature(types.INITIALIZE)(initialize)
+        self.feature(types.INITIALIZED)(initialized)
+        self.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)(did_change_configuration)
+        self.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)(did_change_folders)
+        # pygls advertises inline completion only if it is given options.
+        self.feature(types.TEXT_DOCUMENT_INLINE_COMPLETION, types.InlineCompletionOptions())(
+            inline_completion
+        )
+
+    def _send_status(self, params: dict[str, Any]) -> None:
+        self.protocol.notify(status.METHOD, params)
+
+    def _show_error(self, message: str) -> None:
+        self.window_show_message(types.ShowMessageParams(types.MessageType.Error, message))
+
+
+def initialize(ls: Server, params: types.InitializeParams) -> None:
+    ls.session.options = ls.session.options.initialized_with(params)
+
+
+def initialized(ls: Server, _params: types.InitializedParams) -> None:
+    ls.session.adopt(ls.session.options)
+
+
+async def did_change_configuration(ls: Server, params: types.DidChangeConfigurationParams) -> None:
+    """Some editors send the settings along, and others wait to be asked."""
+    workspace = ls.client_capabilities.workspace
+    if isinstance(params.settings, dict) and SECTION in params.settings:
+        changed = params.settings[SECTION]
+    elif workspace and workspace.configuration:
+        question = types.ConfigurationParams([types.ConfigurationItem(section=SECTION)])
+        [changed] = await ls.workspace_configuration_async(question) or [None]
+    else:
+        return
+    ls.session.change_settings(changed)
+
+
+def did_change_folders(ls: Server, _params: types.DidChangeWorkspaceFoldersParams) -> None:
+    ls.session.adopt(ls.session.options.with_folders(list(ls.workspace.folders)))
+
+
+async def inline_completion(
+    ls: Server, params: types.InlineCompletionParams
+) -> types.InlineCompletionList:
+    completion = await ls.session.suggest(params.text_document.uri, params.position)
+    # Without a range, VS Code replaces the rest of the line.
+    here = types.Range(params.position, params.position)
+    items = [types.InlineCompletionItem(it.text, range=here) for it in completion.suggestions]
+    return types.InlineCompletionList(items)
+
+
+class _Protocol(LanguageServerProtocol):
+    """Keeps documents in our own buffers, in place of pygls' workspace."""
+
+    session: Session
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
+    def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> Any:
+        item = params.text_document
+        self.session.supersede(item.uri)
+        self.session.buffers[item.uri] = Buffer(item, self.workspace.position_encoding or "utf-16")
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
+    def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> Any:
+        self.session.supersede(params.text_document.uri)
+        if buffer := self.session.buffers.get(params.text_document.uri):
+            for change in params.content_changes:
+                buffer.apply(change)
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
+    def lsp_text_document__did_close(self, params: types.DidCloseTextDocumentParams) -> Any:
+        self.session.supersede(params.text_document.uri)
+        self.session.buffers.pop(params.text_document.uri, None)

@@ -1,0 +1,73 @@
+"""The settings that an editor sends, laid over those in the files."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from lsprotocol import types
+from pygls.uris import to_fs_path
+
+from ..completion import Configuration, SettingsError, configure
+from ..completion.sources import validate
+from ..completion.workspace import find_workspace
+
+SECTION = "treecoder"
+
+
+@dataclass(frozen=True)
+class EditorOptions:
+    folders: tuple[Path, ...] = ()
+    trusted: bool = False
+    flags: dict[str, Any] = field(default_factory=dict)
+    """From the command line, which overrides the editor."""
+    initial: Any = None
+    changed: Any = None
+
+    def initialized_with(self, params: types.InitializeParams) -> Self:
+        options = params.initialization_options
+        granted = isinstance(options, dict) and options.get("trusted") is True
+        uris = [folder.uri for folder in params.workspace_folders or ()] or [params.root_uri]
+        return replace(self, trusted=self.trusted or granted, initial=options).with_folders(uris)
+
+    def with_folders(self, uris: list[Any]) -> Self:
+        paths = (to_fs_path(uri) for uri in uris if uri)
+        return replace(self, folders=tuple(Path(path) for path in paths if path))
+
+    def with_settings(self, changed: Any) -> Self:
+        """Raises `SettingsError` if they are bad."""
+        validate(_table(changed), "editor settings")
+        # initializationOptions are never sent again, so this is the user's way to mend them.
+        initial = _table(self.initial) if isinstance(self.initial, dict) else {}
+        sound = {key: value for key, value in initial.items() if _is_valid({key: value})}
+        return replace(self, initial=sound, changed=changed)
+
+    def configuration(self, file: Path | None = None) -> Configuration:
+        """For a file or, without one, for the server. Files are read anew each time."""
+        tables = {
+            "initializationOptions": _table(self.initial),
+            "editor settings": _table(self.changed),
+        }
+        return configure(self._workspaces(file), tables | self.flags, trusted=self.trusted)
+
+    def _workspaces(self, file: Path | None) -> list[Path]:
+        """The editor's folders around the file, then the file's own project."""
+        if file is None:
+            return list(self.folders[:1])
+        around = (folder for folder in self.folders if file.is_relative_to(folder))
+        return sorted({*around, find_workspace(file)})
+
+
+def _is_valid(table: Any) -> bool:
+    try:
+        validate(table, "")
+    except SettingsError:
+        return False
+    return True
+
+
+def _table(sent: Any) -> Any:
+    """Lua sends an empty table as a list. `trusted` is no setting, and counts only at the start."""
+    if not isinstance(sent, dict):
+        return sent or {}
+    empty_tables = {key for key, value in sent.items() if value == []}
+    return {key: value for key, value in sent.items() if key not in {"trusted", *empty_tables}}
