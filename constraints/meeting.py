@@ -40,12 +40,12 @@ def _literal_end(near: Vicinity, text: str) -> int | None:
 
 def _repetition(near: Vicinity, line: str, is_complete: bool) -> int | None:
     """The first place where the next lexeme could stand, and the model has written it."""
-    wanted = _LEXEME.findall(near.rest[:200].lstrip() or near.rest.lstrip())[0]
+    wanted = next(_LEXEME.finditer(near.rest))[0]
     literal = near.masked.literal
     if literal and literal.closer and near.rest.lstrip().startswith(literal.closer):
         return None  # Only the lexicon can tell a closer from a quote in the content.
     for lexeme in _LEXEME.finditer(line):
-        if lexeme[0] != wanted:
+        if lexeme[0].lower() != wanted.lower():
             continue
         may_grow = lexeme.end() == len(line) and not is_complete and wanted.isidentifier()
         is_telling = len(wanted) >= _TELLING_WORD_CHARS and near.rest[0].isspace()

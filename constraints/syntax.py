@@ -81,7 +81,7 @@ def imbalance(near: Vicinity, text: str) -> str | None:
         return f"{literal.opener} is never closed"
     if literal and here.masked.literal_start >= len(near.before) and near.rest.strip():
         return f"{literal.opener} swallows the rest of the line"
-    if near.closes_literal and not literal:
+    if near.closes_literal and near.masked.literal and near.masked.literal.closer and not literal:
         return "closes a string or comment that is closed already"
     # The user who is in mid-line has yet to close the brackets that they opened.
     owed_from = len(near.before) if near.rest.strip() else near.line_start
@@ -89,8 +89,12 @@ def imbalance(near: Vicinity, text: str) -> str | None:
         return f"'{owed[-1].char}' is never closed"
     written = here.code[len(near.before) :]
     surplus = sum(map(written.count, ")]}")) - sum(map(written.count, "([{"))
-    if surplus > len(near.unclosed) and (near.closers or not near.is_cut_above):
+    if surplus > max(len(near.unclosed), len(near.openers) - len(near.closers)) and (
+        near.closers or not near.is_cut_above
+    ):
         return f"one '{next(char for char in written[::-1] if char in CLOSERS)}' too many"
-    if surplus < 0 and near.closers and near.rest.strip() and here.unclosed:
+    was_balanced = len(near.openers) <= len(near.closers) and not near.is_cut_below
+    is_short = was_balanced and len(here.openers) > len(here.closers)
+    if surplus < 0 and here.openers and (is_short or (near.rest.strip() and here.unclosed)):
         return f"'{here.openers[-1].char}' is never closed"
     return None

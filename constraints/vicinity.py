@@ -55,8 +55,15 @@ class Vicinity:
             return self.is_cut_below and self.masked.literal_start < self.line_start
         if literal.opener != literal.closer:
             return literal.opener not in self.after[:closer_at]
-        if self.is_cut_below:  # Counting is no use, but a closer tends to end its line.
-            return not self.after[closer_at + len(literal.closer) :][:1].isalnum()
+        if (
+            self.is_cut_below
+        ):  # Counting is no use, so go by whether the next one looks like a start.
+            follows_sign = re.search(
+                r"(?:[=(]|\):|[\w\]]:\n)\s*\w?\Z", self.after[:closer_at][-80:]
+            )
+            return (
+                not follows_sign and not self.after[closer_at + len(literal.closer) :][:1].isalnum()
+            )
         return self.after.count(literal.closer) % 2 == 1
 
     @cached_property

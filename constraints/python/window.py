@@ -37,8 +37,6 @@ class PythonWindow:
         self.head = self._outline + abridged(near.before[statement.start :], statement.code)
         if near.is_cut_above and (not above or above[-1].code.rstrip().endswith(",")):
             return False  # We are deep inside a bracket that opens out of reach.
-        if near.masked.literal and near.masked.literal_start < near.line_start:
-            return near.closes_literal and prefix_error(self.head) is None
         return prefix_error(self.head) is None
 
     def judge_prefix(self, text: str) -> Verdict:
@@ -50,7 +48,9 @@ class PythonWindow:
         return self._reject(error, text) if error else Verdict.passed()
 
     def judge(self, text: str) -> Verdict:
-        if not self._is_alive:
+        here = advance(self.near, text)
+        is_in_old_string = here.masked.literal and here.masked.literal_start < here.line_start
+        if not self._is_alive or (is_in_old_string and not here.closes_literal):
             return Verdict.rejected(why) if (why := imbalance(self.near, text)) else _UNREADABLE
         rest, below = self._following(text)
         source = self.head + text + rest

@@ -4,6 +4,7 @@ An unfinished text and a wrong one both give a tree with an ERROR node, but not 
 """
 
 import re
+from functools import lru_cache
 
 import tree_sitter_rust
 from tree_sitter import Language, LogType, Parser
@@ -17,6 +18,7 @@ def is_whole(code: str) -> bool:
     return not Parser(GRAMMAR).parse(_one_line(code)).root_node.has_error
 
 
+@lru_cache(maxsize=256)
 def first_error(code: str) -> int | None:
     """The offset of the first lexeme that no Rust program could have in its place."""
     source = _one_line(code)

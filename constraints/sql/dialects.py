@@ -1,5 +1,6 @@
 """The dialects of SQL, and how each one writes strings, quoted names and comments."""
 
+import re
 from functools import cache
 
 from ..language import Site
@@ -54,14 +55,17 @@ _LITERALS = {
     "bigquery": (*map(_triple, "'\""), *map(_escaped, "'\""), _BACKTICKS, line_comment("#")),
     "auto": (_E_STRING, *map(_either, "'\""), _BACKTICKS, *_DOLLARS, line_comment("#", "(?= )")),
 }
+_AMBIGUOUS = re.compile(r"""\\['"]|'''|"{3}|#(?![\w>#-])|\[[^\]\n]*['(]|\b[qQ]'|(?<!:)//|\$\w*\$""")
 
 
 def dialect_of(site: Site) -> str:
     return site.options.get("dialect", "auto")
 
 
-def is_lexed_exactly(dialect: str) -> bool:
-    return dialect != "auto" and dialect in _LITERALS
+def is_lexed_surely(source: str, dialect: str) -> bool:
+    """Not if a template has branches, or if the dialect is unknown and would make a difference."""
+    is_known = dialect != "auto" and dialect in _LITERALS
+    return "{%" not in source and (is_known or not _AMBIGUOUS.search(source))
 
 
 def lexicon_for(site: Site) -> Lexicon:

@@ -3,13 +3,18 @@
 import re
 
 from ..block import Layout
+from ..indentation import indent_at
 from ..vicinity import Vicinity
 from .rules import dangling_word
 
 _STARTER = re.compile(
-    r"\s*(select|with|insert|update|delete|merge|create|alter|drop|truncate|grant|revoke|begin"
-    r"|commit|rollback|declare|exec|execute|call|explain|pragma|go)\b(?!\s*\()",
+    r"\s*(select|insert|update|delete|merge|create|alter|drop|truncate|grant|revoke|begin|commit"
+    r"|rollback|declare|exec|execute|call|explain|pragma|go"
+    r"|with(?=\s*$|\s+(?:recursive\s+)?\S+(?:\s*\(|\s+as\s*(?:\(|$))))\b(?!\()",
     re.IGNORECASE,
+)
+_CLAUSE = re.compile(
+    r"(?i)\s*(?:[;)]|(?:from|where|group|order|having|limit|(?:\w+ +)?join|and|or|on)\b)"
 )
 _MAIN_VERB = re.compile(r"\b(?:select|values|update|delete|insert|merge)\b", re.IGNORECASE)
 
@@ -18,7 +23,7 @@ def statement_starts(code: str) -> list[int]:
     """After each semicolon, and at each unindented keyword that the code above has no use for."""
     starts = [0]
     for mark in re.finditer(r";|\n(?=[A-Za-z])", code):
-        line = code[mark.end() : mark.end() + 40]
+        line = code[mark.end() : mark.end() + 120]
         if mark[0] == ";" or not carries_on(code[starts[-1] : mark.start()], line):
             starts.append(mark.end())
     return starts
@@ -33,13 +38,23 @@ def carries_on(code: str, line: str) -> bool:
     if statement.count("(") > statement.count(")"):
         return True
     if statement.startswith(("alter", "merge", "create trigger", "explain", "grant", "revoke")):
-        return not statement.startswith("alter") or starter[1].lower() in ("alter", "drop", "with")
+        return not statement.startswith("alter") or starter[1].lower() in ("alter", "drop")
     if re.search(r"\b(?:union|intersect|except|all|distinct|as|do|for|on|then)$", statement[-12:]):
         return True
     while (outer := re.sub(r"\([^()]*\)", "", statement)) != statement:
         statement = outer
     awaits_query = statement.startswith(("with", "insert", "replace"))
     return awaits_query and not _MAIN_VERB.search(statement.replace("insert", ""))
+
+
+def is_cut_short(here: Vicinity) -> bool:
+    """Is the text after a semicolon at the cursor the rest of the statement that it ends?"""
+    code = here.code.rstrip().removesuffix(";")
+    statement = code[statement_starts(code)[-1] :].lstrip("\n")
+    is_routine = re.search(r"(?i)\b(?:begin|then|loop|do|declare)\b", statement)
+    is_indented = len(indent_at(here.code_below)) > len(indent_at(statement))
+    is_loose = is_indented and not is_routine and not _STARTER.match(here.code_below)
+    return is_loose or bool(_CLAUSE.match(here.code_after))
 
 
 def _is_finished(here: Vicinity) -> bool:

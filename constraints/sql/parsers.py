@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 MAX_SQLGLOT_CHARS = 3000
 
-_MAJOR_DIALECTS = (
+MAJOR_DIALECTS = (
     "postgres",
     "mysql",
     "tsql",
@@ -71,7 +71,7 @@ def sqlglot_reads(statement: str, dialect: str) -> bool | None:
 
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
     answer = False
-    for name in _MAJOR_DIALECTS if dialect == "auto" else (dialect,):
+    for name in MAJOR_DIALECTS if dialect == "auto" else (dialect,):
         try:
             trees = sqlglot.parse(statement, read=name)
         except sqlglot.errors.SqlglotError:

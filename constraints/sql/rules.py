@@ -1,75 +1,101 @@
-"""Neighbouring tokens that no dialect of SQL allows."""
+"""Neighbouring tokens that no dialect of SQL allows, or only a few."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-# A qualified name, a parameter and a run of operator signs are each one token.
-_TOKEN = re.compile(
-    r'(?i)(?:group|order|partition)\s+by\b|(?:[@:$#]*\w[\w$#]*|"~*"?)(?:\.+(?:\w+|"~*"?|\*))*'
-    r"|[-+*/<>=!|&%^~@#?:]+|\S"
+TOKEN = re.compile(
+    r"(?:group|order|partition)\s+by\b|end\s+case\b"
+    r"|(?:using|with)\s+[<>=&|]+"  # PostgreSQL names operators in these places.
+    r'|(?:[@:$#]*\w[\w$#]*|"~*"?)(?:\.+(?:\w+|"~*"?|\*))*'
+    r"|[-+*/<>=!|&%^~@#?:]+|\S",
+    re.IGNORECASE,
 )
-_COMPARISONS = {"=", "<>", "!=", "<=", ">=", "||", "/"}
+_USES_KEYWORDS_AS_NAMES = re.compile(
+    r"(?i)\b(?:grant|revoke|deny|audit|policy|delimiter|operator)\b"
+)
+
+_OPERATORS = {"=", "<>", "!=", "<=", ">=", "||", "and", "or"}
 _CLAUSES = {"where", "group by", "order by", "having", "union"}
-_CONJUNCTIONS = {"and", "or"}
-_WANTS_OPERAND = {
-    *("from", "where", "group by", "order by", "partition by", "having", "join", "when"),
-    *("between", *_CONJUNCTIONS, *_COMPARISONS),
-}
-_NO_OPERAND = {"from", "join", "then", ",", ")", ";", *_CLAUSES, *_CONJUNCTIONS, *_COMPARISONS}
-_NEVER_LAST = {*_WANTS_OPERAND - {"/"}, ",", "select", "union", "in", "not", "like", "is", "into"}
-_NEVER_LAST |= {"case", "group", "order", "inner", "<", "+", "-", "."}
-_NEVER_TWICE = {"select", "distinct", "in", "into", "like", "limit", "insert", "on", "by", "is"}
-_NEVER_FIRST = {"where", "group by", "order by", "having", "union", "join", "and", "or", "limit"}
+_NO_OPERAND = {"from", "join", "then", ",", ")", ";", *_CLAUSES, *_OPERATORS}
+_WANTS_OPERAND = {"from", "when", "between", "like", "partition by", *_CLAUSES, *_OPERATORS}
+_NEVER_LAST = {"select", "join", "in", "not", "is", "into", "case", "as", "group", "order", "inner"}
+_NEVER_LAST |= {",", "<", "+", "-", ".", *_WANTS_OPERAND}
+_NEVER_TWICE = {"select", "distinct", "in", "into", "limit", "insert", "on", "by", "is", "as"}
+_NEVER_TWICE |= {"asc", "desc", "like", "between", "intersect", "except", "values", "set"}
 _NEVER_AFTER = {
-    **dict.fromkeys(_WANTS_OPERAND, _NO_OPERAND),
-    ",": _NO_OPERAND - {"from", ")", ";", *_CLAUSES},
-    "(": {",", ";", "and", "or", "having", "union", *_COMPARISONS},
-    "select": {",", *_CONJUNCTIONS, *_COMPARISONS},
-    "in": _NO_OPERAND - {"from"},
-    "like": _NO_OPERAND,
-    "not": _NO_OPERAND - {"=", ",", ")"},
-    "as": {",", ")", ";", "as", *_COMPARISONS},
-    ";": _NEVER_FIRST | {",", ")"},
+    **dict.fromkeys(_WANTS_OPERAND, _NO_OPERAND | {"on"}),
+    "=": _NO_OPERAND,
+    "union": _NO_OPERAND - {"from", "="},
+    "join": _NO_OPERAND - {",", ")"} | {"on"},
+    ",": _NO_OPERAND,
+    "(": {",", ";", "having", "union", *_OPERATORS},
+    "select": {",", "from", *_OPERATORS},
+    "in": _NO_OPERAND,
+    "not": _NO_OPERAND - {"="},
+    "as": {",", ")", "=", "<>", "!="},
+    "group": {"group by"},
+    "order": {"order by"},
+    "group by": _NO_OPERAND | {"by"},
+    "order by": _NO_OPERAND | {"by"},
+    ";": {",", ")", "join", "limit", *_CLAUSES, *_OPERATORS},
 }
-_ALLOWED = {("/", ";"), ("/", "/")}  # Oracle ends a block with a slash.
+_TRAILING_COMMAS = ("bigquery", "duckdb", "snowflake", "clickhouse", "databricks")
+_ALLOWED_IN = {
+    **{(",", word): _TRAILING_COMMAS for word in ("from", ";", *_CLAUSES)},
+    (",", ")"): (*_TRAILING_COMMAS, "tsql", "fabric"),
+    ("select", "from"): ("postgres", "redshift", "materialize", "risingwave"),
+}
 
 
 @dataclass(frozen=True)
 class Clash:
-    first: str
-    second: str
-    start: int
-    second_start: int
-    end: int
+    first: re.Match[str]
+    second: re.Match[str]
+
+    @property
+    def allowed_in(self) -> tuple[str, ...]:
+        return _ALLOWED_IN.get((spelling(self.first), spelling(self.second)), ())
 
     @property
     def reason(self) -> str:
-        if self.second == ";":
-            return f"the statement ends at '{self.first.upper()}'"
-        return f"'{self.second.upper()}' cannot follow '{self.first.upper()}'"
+        first, second = spelling(self.first).upper(), spelling(self.second).upper()
+        if second == ";":
+            return f"the statement ends at '{first}'"
+        return f"'{second}' cannot follow '{first}'"
 
 
-def clashes(code: str, start: int, *, allows_trailing_comma: bool) -> Iterator[Clash]:
-    """The impossible pairs of tokens in masked code, from the offset `start` on."""
-    for left, right in pairwise(_TOKEN.finditer(code, start)):
-        first, second = _spelling(left), _spelling(right)
+def clashes(code: str, start: int, end: int) -> Iterator[Clash]:
+    """The impossible pairs of tokens in masked code that touch `code[start:end]`."""
+    if _USES_KEYWORDS_AS_NAMES.search(code, code.rfind(";", 0, start) + 1, end):
+        return
+    previous = ""
+    for left, right in pairwise(TOKEN.finditer(code, _lead_in(code, start))):
+        if left.start() >= end:
+            return
+        first, second = spelling(left), spelling(right)
+        is_alias = previous == "as" and first.isalpha() and first != "select"
         is_clash = (
             second in _NEVER_AFTER.get(first, ())
             or (first == second and first in _NEVER_TWICE)
-            or (second == ";" and first in _NEVER_LAST - {","})
-            or (first == "," and second in _NO_OPERAND and not allows_trailing_comma)
+            or (second == ";" and first in _NEVER_LAST)
         )
-        if is_clash and (first, second) not in _ALLOWED:
-            yield Clash(first, second, left.start(), right.start(), right.end())
+        if is_clash and not is_alias and right.end() > start:
+            yield Clash(left, right)
+        previous = first
 
 
 def dangling_word(code: str) -> str | None:
     """The last token, if no statement can end in it."""
-    tokens = list(_TOKEN.finditer(code, max(0, len(code.rstrip()) - 200)))
-    return last.upper() if tokens and (last := _spelling(tokens[-1])) in _NEVER_LAST else None
+    *_, previous, last = "", "", *map(spelling, TOKEN.finditer(code, _lead_in(code, len(code))))
+    return last.upper() if last in _NEVER_LAST and previous not in ("as", "for") else None
 
 
-def _spelling(token: re.Match[str]) -> str:
+def spelling(token: re.Match[str]) -> str:
     return " ".join(token[0].lower().split())
+
+
+def _lead_in(code: str, offset: int) -> int:
+    """A place between two tokens, some way before the last code that precedes `offset`."""
+    return code.rfind(" ", 0, max(0, len(code[:offset].rstrip()) - 100)) + 1
