@@ -62,17 +62,17 @@ class Block:
         for number, line in enumerate(lines[:MAX_BLOCK_LINES], 1):
             here = advance(self._near, kept)
             is_growing = number == len(lines) and not final
+            after_opener = here.code.rstrip().endswith((*OPENERS, ":"))
             runs_to_dedent |= self._layout.suite_indent(here) is not None
             if here.masked.literal and here.masked.literal.closer:
                 pass  # The margin of a string is part of its content.
             elif not line.strip():
                 if is_growing:
                     return None
-                if whole != self._first:
+                if not after_opener:
                     break
                 continue
             elif self._belongs(here, line, margins):
-                after_opener = here.code.rstrip().endswith((*OPENERS, ":"))
                 line = margins.translate(line, after_opener=after_opener)
             elif is_growing and line.strip().isalpha() and not self._is_whole(here):
                 return None

@@ -35,12 +35,13 @@ class Margins:
 
     def translate(self, line: str, *, after_opener: bool) -> str:
         width = self._width(indent_at(line))
+        is_deeper = width > self._levels[-1][0]
         while self._levels[1:] and width < self._levels[-1][0]:
             self._levels.pop()
         outer_width, indent = self._levels[-1]
         if width < outer_width:
             return line
-        if width > outer_width:
+        if is_deeper:
             is_aligned = not after_opener and self._unit != "\t"
             indent += " " * (width - outer_width) if is_aligned else self._unit
             self._levels.append((width, indent))

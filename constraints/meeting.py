@@ -44,9 +44,12 @@ def _repetition(near: Vicinity, line: str, is_complete: bool) -> int | None:
     literal = near.masked.literal
     if literal and literal.closer and near.rest.lstrip().startswith(literal.closer):
         return None  # Only the lexicon can tell a closer from a quote in the content.
+    code = _mask(near, line)
     for lexeme in _LEXEME.finditer(line):
         if lexeme[0].lower() != wanted.lower():
             continue
+        if wanted in ")]},;" and not near.closes_literal and code[lexeme.start()] != wanted:
+            continue  # As in Rust's ')', where the quote alone could still begin a lifetime.
         may_grow = lexeme.end() == len(line) and not is_complete and wanted.isidentifier()
         is_telling = len(wanted) >= _TELLING_WORD_CHARS and near.rest[0].isspace()
         if (is_telling or not may_grow) and _is_level(near, line[: lexeme.start()], wanted):

@@ -73,16 +73,25 @@ def fillers(near: Vicinity, *words: str) -> list[str]:
     return [word + quote + closers for word in ("", *words)]
 
 
+def misquoting(near: Vicinity, text: str) -> str | None:
+    """How `text` would turn the code after the cursor into a string or comment, or the reverse."""
+    here = advance(near, text)
+    old, new = near.masked.literal, here.masked.literal
+    if new is None:
+        is_doubled = old and old.closer and near.closes_literal
+        return "closes a string or comment that is closed already" if is_doubled else None
+    if not here.closes_literal and here.masked.literal_start >= near.line_start:
+        return f"{new.opener} is never closed"
+    if not new.closer and new is not old and near.code_after.partition("\n")[0].strip():
+        return f"{new.opener} swallows the rest of the line"
+    return None
+
+
 def imbalance(near: Vicinity, text: str) -> str | None:
     """What `text` leaves open, or closes once too often, given the text after the cursor."""
+    if why := misquoting(near, text):
+        return why
     here = advance(near, text)
-    literal = here.masked.literal
-    if literal and not here.closes_literal and here.masked.literal_start >= near.line_start:
-        return f"{literal.opener} is never closed"
-    if literal and here.masked.literal_start >= len(near.before) and near.rest.strip():
-        return f"{literal.opener} swallows the rest of the line"
-    if near.closes_literal and near.masked.literal and near.masked.literal.closer and not literal:
-        return "closes a string or comment that is closed already"
     # The user who is in mid-line has yet to close the brackets that they opened.
     owed_from = len(near.before) if near.rest.strip() else near.line_start
     if owed := [it for it in here.unclosed if it.offset >= owed_from]:

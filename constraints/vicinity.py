@@ -23,7 +23,12 @@ class Vicinity:
     line_start: int
     """Where the user's cursor line starts in `before`, whatever has been written since."""
     is_cut_above: bool
-    is_cut_below: bool
+    all_after: str
+    """To the end of the file."""
+
+    @property
+    def is_cut_below(self) -> bool:
+        return len(self.after) < len(self.all_after)
 
     @property
     def code(self) -> str:
@@ -50,21 +55,10 @@ class Vicinity:
             return True
         if len(literal.opener) == 1:
             return self.masked.literal_start < self.line_start and literal.closer in self.after
-        closer_at = self.after.find(literal.closer)
-        if closer_at < 0:
-            return self.is_cut_below and self.masked.literal_start < self.line_start
-        if literal.opener != literal.closer:
-            return literal.opener not in self.after[:closer_at]
-        if (
-            self.is_cut_below
-        ):  # Counting is no use, so go by whether the next one looks like a start.
-            follows_sign = re.search(
-                r"(?:[=(]|\):|[\w\]]:\n)\s*\w?\Z", self.after[:closer_at][-80:]
-            )
-            return (
-                not follows_sign and not self.after[closer_at + len(literal.closer) :][:1].isalnum()
-            )
-        return self.after.count(literal.closer) % 2 == 1
+        if literal.opener == literal.closer:
+            return self.all_after.count(literal.closer) % 2 == 1
+        inside, closer, _ = self.all_after.partition(literal.closer)
+        return bool(closer) and literal.opener not in inside
 
     @cached_property
     def code_after(self) -> str:
@@ -144,7 +138,7 @@ def _scan(lexicon: Lexicon, above: str, below: str) -> Vicinity:
     before, after = _encodable(before), _encodable(after)
     line_start = before.rfind("\n") + 1
     masked = lexicon.mask(before)
-    return Vicinity(lexicon, before, after, masked, line_start, start > 0, len(after) < len(below))
+    return Vicinity(lexicon, before, after, masked, line_start, start > 0, below)
 
 
 def _encodable(text: str) -> str:

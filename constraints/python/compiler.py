@@ -1,7 +1,6 @@
 """Ask Python's own compiler about a text, or about the start of one."""
 
 import ast
-import codeop
 import warnings
 from dataclasses import dataclass
 
@@ -9,7 +8,8 @@ from .layout import LEXICON
 
 _FILE_NAME = "<suggestion>"
 _WHOLE = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT  # Notebooks allow it.
-_PREFIX = ast.PyCF_ONLY_AST | codeop.PyCF_ALLOW_INCOMPLETE_INPUT | codeop.PyCF_DONT_IMPLY_DEDENT
+_ALLOW_INCOMPLETE_INPUT, _DONT_IMPLY_DEDENT = 0x4000, 0x200  # The flags behind `codeop`.
+_PREFIX = ast.PyCF_ONLY_AST | _ALLOW_INCOMPLETE_INPUT | _DONT_IMPLY_DEDENT
 
 
 @dataclass(frozen=True)

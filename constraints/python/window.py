@@ -6,7 +6,7 @@ from functools import cached_property
 from ...engine import Verdict
 from ..brackets import closing, unpaired
 from ..language import Site
-from ..syntax import fault, fillers, imbalance
+from ..syntax import fault, fillers, imbalance, misquoting
 from ..vicinity import advance, vicinity
 from .compiler import Error, compile_error, parse_error, prefix_error, silence_warnings
 from .layout import LEXICON, logical_lines
@@ -14,7 +14,7 @@ from .outline import abridged, outline_above, outline_below
 
 _STAND_INS = ("pass", "if _:", "if _: _", "try:", "elif _:", "except _:", "except _: _", "else:")
 _STAND_INS += ("match _:", "case 0:", "case 0: _", "def _():", "def _(): _", "")
-_LINE_ENDS = ("", ":", " _", " _:", " in _:", " else _")
+_LINE_ENDS = ("", ":", " _", " _:", " in _:")
 """What a user who is in mid-line may have yet to type."""
 _NEEDS_WHOLE_FILE = re.compile("no binding for nonlocal|from __future__|nonlocal decl")
 _NEEDS_ALL_HEADERS = re.compile("outside|not properly in loop")
@@ -52,6 +52,8 @@ class PythonWindow:
         is_in_old_string = here.masked.literal and here.masked.literal_start < here.line_start
         if not self._is_alive or (is_in_old_string and not here.closes_literal):
             return Verdict.rejected(why) if (why := imbalance(self.near, text)) else _UNREADABLE
+        if why := misquoting(self.near, text):
+            return fault(why, text, len(text))
         rest, below = self._following(text)
         source = self.head + text + rest
         error = parse_error(source + below)

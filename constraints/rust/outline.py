@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 from ..brackets import Bracket, outermost
+from .parser import STRING
 
 MAX_ITEMS_CHARS = 200
 
@@ -17,7 +18,7 @@ def outline(code: str, openers: list[Bracket]) -> str:
         _last_statement(code[start:end], is_block=start == 0 or code[start - 1] == "{")
         for start, end in pairwise(starts)
     )
-    return re.sub(r"~+|(?<=\s)\s+", "", "".join(scopes))
+    return re.sub(r"(?<=\s)\s+", "", STRING.sub('""', "".join(scopes)))
 
 
 def _last_statement(code: str, *, is_block: bool) -> str:

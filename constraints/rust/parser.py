@@ -7,11 +7,11 @@ import re
 from functools import lru_cache
 
 import tree_sitter_rust
-from tree_sitter import Language, LogType, Parser
+from tree_sitter import Language, Parser
 
 GRAMMAR = Language(tree_sitter_rust.language())
 
-_STRING = re.compile(r'(?:\b[bc]?r#*|\b[bc])?"~*"?')
+STRING = re.compile(r'(?:\b[bc]?r#*|\b[bc])?"~*"?')
 
 
 def is_whole(code: str) -> bool:
@@ -23,9 +23,7 @@ def first_error(code: str) -> int | None:
     """The offset of the first lexeme that no Rust program could have in its place."""
     source = _one_line(code)
     steps: list[str] = []
-    Parser(GRAMMAR, logger=lambda kind, line: kind is LogType.PARSE and steps.append(line)).parse(
-        source
-    )
+    Parser(GRAMMAR, logger=lambda _, step: steps.append(step)).parse(source)
     accepted = 0
     for step in steps:
         if step.startswith("resume version"):
@@ -37,6 +35,6 @@ def first_error(code: str) -> int | None:
 
 def _one_line(code: str) -> bytes:
     """One byte a character and no line break, so that the log's columns are offsets."""
-    code = _STRING.sub(lambda string: '""'.ljust(len(string[0]))[: max(2, len(string[0]))], code)
+    code = STRING.sub(lambda string: '""'.ljust(len(string[0])), code)
     code = re.sub(r"[^\x00-\x7f]", lambda char: "x" if char[0].isalnum() else "\\", code)
     return code.replace("\n", " ").encode()

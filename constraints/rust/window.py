@@ -5,14 +5,15 @@ import re
 from ...engine import Verdict
 from ..brackets import closing, unpaired
 from ..language import Site
+from ..lexicon import Masked
 from ..syntax import fault, fillers, imbalance
 from ..vicinity import advance, vicinity
 from .layout import LEXICON
 from .outline import outline
 from .parser import first_error, is_whole
 
-MAX_HEAD_CHARS = 3000
-TAIL_CHARS = 240
+MAX_HEAD_CHARS = 2000
+TAIL_CHARS = 160
 
 _PLACES = (
     "fn f() {",
@@ -65,17 +66,15 @@ class RustWindow:
             return Verdict.passed()
         if error >= len(code) and not self.near.rest.strip():
             return fault("the statement does not fit the next line", text, len(text))
-        return _unexpected(head + text + self.near.after, error, text, error - len(head))
+        return _unexpected(head + text + tail, error, text, error - len(head))
 
     def _source(self, head: str, text: str) -> tuple[str, str]:
         """The masked code through `text`, and a few lines of what follows."""
         here = advance(self.near, text)
         whole = LEXICON.mask(head + text + (here.after if here.masked.literal else "")).code
         code, tail = whole[: len(head + text)], whole[len(head + text) :] or here.code_after
-        end = tail.find("\n", len(tail) - len(tail.lstrip()) + TAIL_CHARS)
-        if not 0 <= end <= MAX_HEAD_CHARS:
-            end = min(len(tail), tail.find(" ", MAX_HEAD_CHARS) % (len(tail) + 1))
-        return code, tail[:end]
+        tail = re.sub(r"~+|(?<=\s)\s+", "", tail)
+        return code, tail if len(tail) <= TAIL_CHARS else tail[: Masked(tail[:TAIL_CHARS]).settled]
 
     def _is_old(self, head: str, text: str, error: int) -> bool:
         """Is an error in the text after the cursor there whatever one writes?"""
@@ -98,8 +97,8 @@ class RustWindow:
     @staticmethod
     def _is_alive(head: str) -> bool:
         masked = LEXICON.mask(head)
-        code = masked.code[: masked.settled]
-        return len(code) <= MAX_HEAD_CHARS and first_error(code) is None
+        is_short = len(re.sub(r"~+|\s+", "", masked.code)) <= MAX_HEAD_CHARS
+        return is_short and first_error(masked.code[: masked.settled]) is None
 
 
 def _unexpected(source: str, error: int, text: str, offset: int) -> Verdict:

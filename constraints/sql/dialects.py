@@ -55,7 +55,9 @@ _LITERALS = {
     "bigquery": (*map(_triple, "'\""), *map(_escaped, "'\""), _BACKTICKS, line_comment("#")),
     "auto": (_E_STRING, *map(_either, "'\""), _BACKTICKS, *_DOLLARS, line_comment("#", "(?= )")),
 }
-_AMBIGUOUS = re.compile(r"""\\['"]|'''|"{3}|#(?![\w>#-])|\[[^\]\n]*['(]|\b[qQ]'|(?<!:)//|\$\w*\$""")
+_AMBIGUOUS = re.compile(
+    r"""\\['"]|'''|"{3}|#(?![\w>#-])|\[[^\[\]\n]*['(]|\b[qQ]'|(?<!:)//|\$\w*\$"""
+)
 
 
 def dialect_of(site: Site) -> str:

@@ -67,18 +67,21 @@ def sqlglot_reads(statement: str, dialect: str) -> bool | None:
     """Does it parse in the dialect, or for "auto" in any major one? None if sqlglot cannot say."""
     if len(statement) > MAX_SQLGLOT_CHARS:
         return None
-    import sqlglot  # It takes a quarter of a second, and most statements never get here.
+    # The import takes a quarter of a second, and most statements never get here.
+    from sqlglot import parse
+    from sqlglot.errors import SqlglotError
+    from sqlglot.expressions import Command
 
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
     answer = False
     for name in MAJOR_DIALECTS if dialect == "auto" else (dialect,):
         try:
-            trees = sqlglot.parse(statement, read=name)
-        except sqlglot.errors.SqlglotError:
+            trees = parse(statement, read=name)
+        except SqlglotError:
             continue
         except Exception:  # On odd input it also fails with errors that are not its own.
             return None
-        if not any(isinstance(tree, sqlglot.exp.Command) for tree in trees):
+        if not any(isinstance(tree, Command) for tree in trees):
             return True
         answer = None  # It skipped the statement as one that it does not know.
     return answer

@@ -1,0 +1,65 @@
+import pytest
+
+
+def test_prunes_a_statement_that_nothing_can_mend(check):
+    check(
+        "fn f() {\n    let x = ‸\n    g(x);\n}\n",
+        accepts=["a.b::<u8>()?;", "'(';", 'r#"a "b" é"#;', "b'\\'';", "&'a' as &'static T;"],
+        rejects=["a", "(a;", "a; }", '"a;', "if a {"],
+        prunes=["a b ", "a + ; ", "a); "],
+    )
+
+
+def test_a_statement_must_fit_the_lines_below(check):
+    check("fn f() {\n    let x = ‸\n        .len();\n}\n", accepts=["a"], rejects=["a;"])
+    check("fn f() {\n    ‸\n        g();\n    }\n}\n", accepts=["if a {"], rejects=["if a"])
+    check("fn f() -> u8 {\n    ‸\n}\n", accepts=["1", "return 1;"], rejects=["1 +", "let a = 1"])
+    check("fn f() {\n    if a {\n    ‸\n    }\n}\n", accepts=["} else {"], rejects=["}"])
+
+
+def test_each_kind_of_block_has_its_own_grammar(check):
+    check("struct S {\n    a: u8,\n    ‸\n}\n", accepts=["pub b: Vec<u8>,"], rejects=["let b = 1;"])
+    check("fn f() {\n    match a {\n        0 => {}\n        ‸\n    }\n}\n", accepts=["_ => g(),"])
+    check("fn f() {\n    if a {\n    }\n    ‸\n}\n", accepts=["else { b }", "g();"])
+
+
+def test_an_argument_fits_a_line_that_the_user_has_not_finished(check):
+    for below in ("", "    let y = 1;\n"):
+        check(f"fn f() {{\n    let x = g(‸)\n{below}}}\n", accepts=["a, b"], rejects=["a +", "h(a"])
+    check("fn f(‸)", accepts=["a: u8"], rejects=["a: u8 b"])
+
+
+def test_at_the_end_of_the_file(check):
+    check("fn f() {\n    let x = ‸", accepts=["1;"], rejects=["1", "1 +"])
+    check("use ‸", accepts=["std::fmt;"], rejects=["std::fmt"])
+
+
+@pytest.mark.parametrize(
+    "snippet",
+    [
+        "fn e( {}\nfn f() {\n    let x = ‸\n}\n",
+        "fn f() {\n    let a = = 1;\n    let x = ‸\n    let b = = 2;\n}\n",
+        "fn f() {\n    g()\n    let x = ‸\n}\n",
+        "fn f() ~ {\n    let x = ‸\n}\n",
+    ],
+)
+def test_an_error_elsewhere_neither_counts_nor_excuses(check, snippet):
+    check(snippet, accepts=["a + 1;"], rejects=["a + ;", "(a;"])
+
+
+def test_abstains_in_a_statement_that_the_grammar_cannot_read(check):
+    check("fn f() {\n    let x = a ?? b ‸\n}\n", tolerates=["c;"], rejects=["(c;"])
+
+
+def test_strings_and_comments_hold_any_words(check):
+    check('fn f() { g("‸"); }\n', accepts=["it's ("], rejects=['a"'])
+    check("/* a /* b */ ‸ */\nfn f() {}\n", accepts=["it's ("], rejects=["*/"])
+    check("/// It‸\nfn f() {}\n", accepts=["'s \"("])
+
+
+def test_blocks_that_start_out_of_reach(check):
+    methods = "    fn f(&self) -> u8 {\n        1\n    }\n" * 2000
+    snippet = f"impl A {{\n{methods}    fn g() {{\n        ‸\n    }}\n{methods}}}\n"
+    check(snippet, accepts=["h();"], rejects=["h(;", "if a {"])
+    arms = "        0 => 1,\n" * 2000
+    check(f"fn f() {{\n    match a {{\n{arms}        ‸\n    }}\n}}\n", accepts=["_ => 2,"])

@@ -1,0 +1,193 @@
+"""What every constraint of every language must do. A new one is held to it by being registered."""
+
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+
+import pytest
+from tree_sitter import Parser
+
+from benchmarks import law_statements
+from treecoder.constraints import LANGUAGES, Site
+from treecoder.engine import Outcome
+
+VALID = {
+    "python": '''\
+@cache
+async def größe(a: int = 0x1F, *rest, b=1e-5) -> "Größe":
+    """It's ( 🧺."""
+    try:
+        print(f"{a!r:>{b}} é", rb'\\'', [x async for x in rest if x])  # it's (
+    except (OSError, KeyError) as error:
+        raise Größe from error
+    match a:
+        case {"k": [1, *_]} | None:
+            return lambda: ...
+    return a if a is not None else \\
+        -b
+''',
+    "sql": """\
+/* it's ( 🧺 */
+WITH big AS (SELECT a, count(*) AS n FROM t GROUP BY a HAVING n >= 1e-5)
+SELECT "größe", 'it''s é', sum(n) OVER (PARTITION BY a ORDER BY n DESC) -- it's (
+FROM big
+LEFT JOIN u ON u.a = big.a AND u.b IS NOT NULL;
+INSERT INTO t (a, b) VALUES (?, :b), (-1, x'1F');
+""",
+    "rust": """\
+/// It's ( 🧺.
+#[derive(Debug)]
+struct Größe<'a, T> { name: &'a str, items: Vec<Option<T>> }
+fn main() -> Result<(), Error> {
+    let c = ['(', '"', '\\'', 'é']; /* a /* b */ ( */
+    'outer: for i in 0..=1_000 {
+        match r#"a "b" ("#.len() {
+            0 | 1 if i > 1e-5 as u8 => break 'outer,
+            _ => println!("{}", c[i]),
+        }
+    }
+    Ok(())
+}
+""",
+}
+NOISE = ["(", ")", "[", "]", "{", "}", '"', "'", '"""', "\\", "#", "/*", "*/", "--", "//", ";"]
+NOISE += [":", ",", "\n", "\n    ", "\t", " ", "é", "if", "else", "SELECT", "fn", "x", "=", "\f"]
+
+every_constraint = pytest.mark.parametrize(
+    ("language", "build"),
+    [
+        pytest.param(language.name, build, id=f"{language.name}-{name}")
+        for language in LANGUAGES.values()
+        for name, build in language.constraints.items()
+    ],
+)
+every_language = pytest.mark.parametrize("language", LANGUAGES)
+
+
+def assert_lawful(build, source, start, end, rng):
+    """Feed `source[start:end]` in pieces of a few bytes, which split characters too."""
+    constraint = build(Site(source[:start], source[end:]))
+    state, rest = constraint.start(), source[start:end].encode()
+    place = f"{source[max(0, start - 80) : start]}‸{source[start:end]}‸"
+    while rest:
+        size = rng.randint(1, 5)
+        state, verdict = constraint.extend(state, rest[:size])
+        assert verdict.outcome is not Outcome.REJECTED, (place, rest, verdict)
+        rest = rest[size:]
+    verdict = constraint.finish(state)
+    assert verdict.outcome is not Outcome.REJECTED, (place, verdict)
+
+
+@every_constraint
+def test_never_rejects_the_rest_of_a_valid_line(language, build):
+    source, rng = VALID[language], random.Random(0)
+    for start in range(len(source)):
+        assert_lawful(build, source, start, source.index("\n", start), rng)
+
+
+@every_constraint
+def test_never_rejects_real_code(language, build, shared):
+    rng, data = random.Random(0), shared / "data"
+    holes = {
+        "python": lambda: islice(
+            law_statements.python_holes(law_statements.STANDARD_LIBRARY, rng), 300
+        ),
+        "sql": lambda: (
+            hole
+            for dialect in law_statements.SQL_FIXTURES
+            for hole in law_statements.dialect_holes(data, dialect)
+        ),
+        "rust": lambda: rng.sample(law_statements.rust_holes(data), 150),
+    }
+    for hole in holes[language]():
+        assert_lawful(build, hole.source, hole.from_the_middle(rng).start, hole.end, rng)
+
+
+@every_constraint
+def test_a_state_is_not_changed_by_its_children(language, build):
+    source = VALID[language]
+    constraint = build(Site(source[:-12]))
+    parent, _ = constraint.extend(constraint.start(), source[-12:-6].encode())
+
+    def verdict_after(piece):
+        return constraint.finish(constraint.extend(parent, piece)[0]).outcome
+
+    with ThreadPoolExecutor(4) as threads:
+        outcomes = list(threads.map(verdict_after, [b") ) ", source[-6:].encode()] * 10))
+    assert outcomes == [Outcome.REJECTED, Outcome.PASSED] * 10
+
+
+@every_constraint
+def test_refuses_what_is_not_text(language, build):
+    constraint = build(Site(VALID[language]))
+    for written in (b"\xc3", b"\xff", b"\0", b"\r"):
+        state, _ = constraint.extend(constraint.start(), written)
+        assert constraint.finish(state).outcome is Outcome.REJECTED
+
+
+@every_language
+def test_an_edited_tree_equals_a_fresh_one(language):
+    source = VALID[language].encode()
+    constraint = LANGUAGES[language].constraints["syntax"](Site(""))
+    states = [constraint.start()]
+    for at in range(0, len(source), 3):
+        states.append(constraint.extend(states[-1], source[at : at + 3])[0])
+    for state in states:
+        edited, fresh = state.tree.root_node, Parser(state.grammar).parse(state.source).root_node
+        assert fresh.has_error or str(edited) == str(fresh)
+
+
+@pytest.mark.parametrize(
+    ("language", "before", "symbols"),
+    [
+        ("python", "def f():\n    return g(", {"function_definition", "argument_list"}),
+        ("sql", "SELECT a FROM t WHERE (b = ", {"where", "binary_expression"}),
+        ("rust", "fn f() {\n    g(", {"function_item", "arguments"}),
+    ],
+)
+def test_symbols_enclose_the_end_of_the_text(language, before, symbols):
+    constraint = LANGUAGES[language].constraints["syntax"](Site(before))
+    state, _ = constraint.extend(constraint.start(), b"x")
+    assert symbols < set(constraint.symbols(state))
+
+
+def request(language, site, written):
+    """All that one request asks of a language."""
+    language = LANGUAGES[language]
+    language.headers(site)
+    assert language.ending(site)(written, final=True) is not None
+    for build in language.constraints.values():
+        constraint = build(site)
+        constraint.finish(constraint.extend(constraint.start(), written)[0])
+
+
+@every_language
+def test_survives_noise(language):
+    rng = random.Random(0)
+    for _ in range(1500):
+        before, written, after = ("".join(rng.choices(NOISE, k=rng.randrange(8))) for _ in "abc")
+        request(language, Site(before, after), written.encode())
+
+
+@every_language
+@pytest.mark.parametrize("unit", ["(", "{\n", "[a, ", "a ", "- ", "a.", "\n", " ", '"', "/*", "'"])
+def test_survives_a_long_run_of_anything(language, unit):
+    started = time.process_time()
+    request(language, Site(unit * 50_000, unit * 50_000), b"a)\n b")
+    request(language, Site(unit * 90), unit.encode() * 40)
+    assert time.process_time() - started < 2
+
+
+@every_language
+def test_the_cost_does_not_follow_the_size_of_the_file(language):
+    def cost_s(copies):
+        times = []
+        for typed in "abcde":
+            site = Site(VALID[language] * copies + typed)
+            started = time.process_time()
+            request(language, site, b"x\n")
+            times.append(time.process_time() - started)
+        return min(times)
+
+    assert cost_s(2000) < 4 * cost_s(100)
