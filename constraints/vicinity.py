@@ -9,7 +9,7 @@ from .indentation import indent_at, indent_unit
 from .language import Site
 from .lexicon import Lexicon, Masked
 
-REACH_CHARS = 12_000
+REACH_CHARS = 8_000
 """How far the checks look on either side of the cursor."""
 
 
@@ -84,8 +84,12 @@ class Vicinity:
     @cached_property
     def closers(self) -> list[Bracket]:
         """The brackets after the cursor that need an opener before it, nearest first."""
+        return unpaired(self.code_after, 0, self._barrier_below)[0]
+
+    @cached_property
+    def _barrier_below(self) -> int | None:
         barrier = re.search(self.lexicon.barrier, self.code_after)
-        return unpaired(self.code_after, 0, barrier.start() if barrier else None)[0]
+        return barrier.start() if barrier else None
 
     @cached_property
     def unclosed(self) -> list[Bracket]:
@@ -98,7 +102,8 @@ class Vicinity:
     def _closes_last(self, openers: list[Bracket]) -> bool:
         opener = openers[-1]
         if not self.closers:
-            return self.is_cut_below and len(indent_at(self.code_below)) > len(opener.indent)
+            may_come = self.is_cut_below and self._barrier_below is None
+            return may_come and len(indent_at(self.code_below)) > len(opener.indent)
         closer = self.closers[0]
         if closer.char != CLOSER_OF[opener.char]:
             return False

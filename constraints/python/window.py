@@ -55,6 +55,8 @@ class PythonWindow:
         if why := misquoting(self.near, text):
             return fault(why, text, len(text))
         rest, below = self._following(text)
+        if self._orphans_closer(text):
+            return fault("the lines below need an open bracket", text, len(text))
         source = self.head + text + rest
         error = parse_error(source + below)
         if error is None:
@@ -79,6 +81,12 @@ class PythonWindow:
         end = max([end] + [line.end for line in lines if line.start <= len(code)])
         below = outline_below([line for line in lines if line.start > end], self._margin)
         return near.after[: end - len(code)], below
+
+    def _orphans_closer(self, text: str) -> bool:
+        """Are the lines below the inside and the closer of a bracket that `text` does not open?"""
+        here, indent = advance(self.near, text), self._indent
+        items_and_closer = rf" *(?>\n{indent}[ \t].*|\n *(?=\n))+\n{indent}[)\]}}]"
+        return not here.openers and bool(re.match(items_and_closer, here.code_after))
 
     def _judge_beyond_parser(self, source: str, text: str) -> Verdict:
         error = compile_error(source)

@@ -27,8 +27,8 @@ class SqlWindow:
     def judge_prefix(self, text: str) -> Verdict:
         if not is_lexed_surely(self.head + text, self._dialect):
             return UNSURE
-        masked = self.near.lexicon.mask(self.head + text)
-        verdict = self._judge_tokens(masked.code[: masked.settled], text)
+        masked = advance(self.near, text).masked
+        verdict = self._judge_tokens(masked.code[self._start : masked.settled], text)
         if verdict.outcome is Outcome.REJECTED:
             return verdict
         is_strict = self._dialect == "sqlite" and self._sqlite_follows
@@ -64,9 +64,9 @@ class SqlWindow:
     def _judge_tokens(self, code: str, text: str) -> Verdict:
         """By the rules that need no parser."""
         cursor, end = len(self.head), len(self.head + text)
-        for closer in unpaired(code[:end])[0] if self._has_start else ():
-            if closer.offset >= cursor:
-                return fault(f"unmatched '{closer.char}'", text, closer.offset - cursor)
+        strays = unpaired(code, cursor, end)[0][len(self.near.openers) :]
+        if strays and self._has_start:
+            return fault(f"unmatched '{strays[0].char}'", text, strays[0].offset - cursor)
         verdict = Verdict.passed()
         for clash in clashes(code, cursor, max(end, cursor + 1)):
             if self._dialect in clash.allowed_in:

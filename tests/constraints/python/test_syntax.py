@@ -84,13 +84,14 @@ def test_strings_and_comments_hold_any_words(check):
     check('x = "‸"\n', accepts=["it's (né"], rejects=['a"', "a\\"])
     check('x = f"{‸}"\n', accepts=["a['b']"], rejects=["a +"])
     check('def f():\n    """Say.\n\n    ‸\n    """\n', accepts=["Don't ("], rejects=['"""'])
-    check('x = ‸\n\"\"\"\nwords\n\"\"\"\n', rejects=['\"\"\"a'])
+    check('x = ‸\n"""\nwords\n"""\n', rejects=['"""a'])
     check("x = 1  # it‸\n", accepts=["'s ("])
 
 
 def test_inside_brackets_over_several_lines(check):
     check("x = {\n\t'a': 1,\n\t‸\n\t'c': 3,\n}\n", accepts=["'b': 2,"], rejects=["'b': 2", "b,"])
     check("x = ‸\n    1,\n]\n", accepts=["["], rejects=["(", "1"])
+    check("def ‸\n    a,\n):\n    pass\n", accepts=["f("], rejects=["f():"])
 
 
 def test_long_brackets_keep_their_kind(check):
