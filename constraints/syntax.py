@@ -98,9 +98,9 @@ def imbalance(near: Vicinity, text: str) -> str | None:
         return f"'{owed[-1].char}' is never closed"
     written = here.code[len(near.before) :]
     surplus = sum(map(written.count, ")]}")) - sum(map(written.count, "([{"))
-    if surplus > max(len(near.unclosed), len(near.openers) - len(near.closers)) and (
-        near.closers or not near.is_cut_above
-    ):
+    may_close_unseen = near.is_cut_above and surplus > len(near.openers)
+    spare = max(len(near.unclosed), len(near.openers) - len(near.closers))
+    if surplus > spare and not may_close_unseen:
         return f"one '{next(char for char in written[::-1] if char in CLOSERS)}' too many"
     was_balanced = len(near.openers) <= len(near.closers) and not near.is_cut_below
     is_short = was_balanced and len(here.openers) > len(here.closers)

@@ -54,11 +54,19 @@ class Vicinity:
         if literal.closer in self.rest:
             return True
         if len(literal.opener) == 1:
-            return self.masked.literal_start < self.line_start and literal.closer in self.after
+            return bool(re.match(literal.body, "\n")) and self._reads_better_as_literal()
         if literal.opener == literal.closer:
             return self.all_after.count(literal.closer) % 2 == 1
         inside, closer, _ = self.all_after.partition(literal.closer)
         return bool(closer) and literal.opener not in inside
+
+    def _reads_better_as_literal(self) -> bool:
+        """Which reading leaves no quote open? In a tie, a literal from a line above goes on."""
+        as_literal, as_code = (
+            self.lexicon.mask(lead + self.after).literal is None for lead in (self.lead, "")
+        )
+        is_from_above = self.masked.literal_start < self.line_start
+        return is_from_above if as_literal == as_code else as_literal
 
     @cached_property
     def code_after(self) -> str:

@@ -8,6 +8,7 @@ from .parser import STRING
 
 MAX_ITEMS_CHARS = 200
 
+_LINE_END = re.compile(r" *\n")
 _NEW_STATEMENT = re.compile(r"\s*\n\s*(?!(?:else|as|in|if|where)\b)[\w#]")
 
 
@@ -32,9 +33,8 @@ def _last_statement(code: str, *, is_block: bool) -> str:
     code = _without_blocks(code)
     if len(code) > MAX_ITEMS_CHARS:
         # A comma in mid-line may be one between generic arguments.
-        ends = [
-            at + 1 for at in outermost(code, ",", 0, len(code)) if code[at + 1 : at + 2] == "\n"
-        ]
+        commas = outermost(code, ",", 0, len(code))
+        ends = [at + 1 for at in commas if _LINE_END.match(code, at + 1)]
         if len(ends) > 2:
             code = code[: ends[0]] + code[ends[-1] :]
     return code
@@ -42,8 +42,7 @@ def _last_statement(code: str, *, is_block: bool) -> str:
 
 def _without_blocks(code: str) -> str:
     """With `{}` for each closed pair of braces. It is valid wherever a full pair is."""
-    parts, done, depth = [], 0, 0
-    start = 0
+    parts, done, start, depth = [], 0, 0, 0
     for brace in re.finditer("[{}]", code):
         if brace[0] == "{":
             start = start if depth else brace.end()

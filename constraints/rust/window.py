@@ -22,8 +22,12 @@ _PLACES = (
     "enum E {",
     "fn f() { S {",
     "fn f() { f(",
+    "fn f() { [",
+    "fn f() where",
 )
 """Where a line may stand, for when the code above it does not tell."""
+_OUT_OF_REACH = "mod m { mod m { fn f() { "
+"""Stands for the blocks that open above the vicinity. Any item or statement parses in it."""
 _UNREADABLE = Verdict.abstained("the grammar does not follow the code up to the cursor")
 
 
@@ -32,12 +36,13 @@ class RustWindow:
         self.near = near = vicinity(LEXICON, site)
         lead_start = len(near.before) - len(near.lead)
         code = near.code[:lead_start]
-        self.head = outline(code, unpaired(code)[1]) + near.lead
+        unseen = _OUT_OF_REACH if near.is_cut_above else ""
+        self.head = unseen + outline(code, unpaired(code)[1]) + near.lead
         is_placed = not near.is_cut_above or near.openers or not code.rstrip().endswith(",")
         self._heads = [self.head] if is_placed and self._is_alive(self.head) else []
         if not self._heads and code[: near.line_start].rstrip().endswith((";", "{", "}", ",", ")")):
             line = code[near.line_start :] + near.lead
-            self._heads = [it + line for it in _PLACES if self._is_alive(it + line)]
+            self._heads = [head for it in _PLACES if self._is_alive(head := f"{it} {line}")]
 
     def judge_prefix(self, text: str) -> Verdict:
         verdict = _UNREADABLE
@@ -62,6 +67,8 @@ class RustWindow:
             if tail.strip() or self._can_end(code):
                 return Verdict.passed()
             return fault("the statement is unfinished", text, len(text))
+        if error >= len(code) and head != self.head and text.rstrip().endswith((",", ";")):
+            return Verdict.passed()  # The place is a guess, which the lines below need not fit.
         if error > len(code) + len(tail) - len(tail.lstrip()) and self._is_old(head, text, error):
             return Verdict.passed()
         if error >= len(code) and not self.near.rest.strip():

@@ -10,7 +10,7 @@ _COMMON = {
     *("select", "distinct", "from", "where", "group by", "order by", "having", "limit", "as"),
     *("join", "inner", "left", "outer", "on", "union", "intersect", "except", "asc", "desc"),
     *("and", "or", "not", "in", "is", "null", "like", "between", "exists", "group", "order", "by"),
-    *("case", "when", "then", "else", "end", "insert", "into", "values", "update", "set", "delete"),
+    *("case", "when", "then", "else", "end", "insert", "into", "values", "update", "set"),
     *("(", ")", ",", ";", ".", "*", "+", "-", "/", "=", "<", ">", "<=", ">=", "<>", "!="),
 }
 
@@ -29,6 +29,8 @@ def is_common_query(code: str) -> bool:
             return False
         if keyword_case(word) and word.upper() in _keywords():
             return False
+        if token is tokens[1] and spelling(tokens[0]) == "insert":
+            return False  # A modifier, such as MySQL's LOW_PRIORITY.
         is_call = code.startswith("(", token.end())
         may_be_modifier = token is tokens[1] and re.match(r"\s+[\w*]", code[token.end() :])
         is_spelt_as_keyword = word.isalpha() or (may_be_modifier and "." not in word)

@@ -54,6 +54,7 @@ def test_abstains_in_a_statement_that_the_grammar_cannot_read(check):
 def test_strings_and_comments_hold_any_words(check):
     check('fn f() { g("‸"); }\n', accepts=["it's ("], rejects=['a"'])
     check("/* a /* b */ ‸ */\nfn f() {}\n", accepts=["it's ("], rejects=["*/"])
+    check('fn f() {\n    g(‸\n        b");\n}\n', accepts=['"a ('])
     check("/// It‸\nfn f() {}\n", accepts=["'s \"("])
 
 
@@ -61,5 +62,9 @@ def test_blocks_that_start_out_of_reach(check):
     methods = "    fn f(&self) -> u8 {\n        1\n    }\n" * 2000
     snippet = f"impl A {{\n{methods}    fn g() {{\n        ‸\n    }}\n{methods}}}\n"
     check(snippet, accepts=["h();"], rejects=["h(;", "if a {"])
+    check(f"impl A {{\n{methods}    fn g() {{\n    ‸\n}}\n", accepts=["}"])
     arms = "        0 => 1,\n" * 2000
     check(f"fn f() {{\n    match a {{\n{arms}        ‸\n    }}\n}}\n", accepts=["_ => 2,"])
+    check(f"{'fn f() {}' * 2000}\nfn g()\nwhere\n    A: B,\n    ‸\n{{}}\n", accepts=["C: D,"])
+    numbers = "    1, // One.\n" * 2000
+    check(f"const A: &[u8] = &[\n{numbers}    ‸\n];\n", accepts=["2, 3,"], rejects=["2 3,"])
