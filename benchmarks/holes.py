@@ -14,8 +14,9 @@ MAX_FILE_LINES = 2000
 _SIMPLE = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Return, ast.Raise, ast.Assert, ast.Expr)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Hole:
+    package: Path
     path: Path
     lines: tuple[str, ...]
     number: int
@@ -27,6 +28,10 @@ class Hole:
     def line(self) -> str:
         return self.lines[self.number]
 
+    @property
+    def indent(self) -> str:
+        return self.line.removesuffix(self.line.lstrip())
+
     def with_line(self, line: str) -> str:
         return "\n".join([*self.lines[: self.number], line, *self.lines[self.number + 1 :]])
 
@@ -36,7 +41,7 @@ class Hole:
 
 
 def cut_holes(packages: Sequence[str], count: int, seed: int) -> list[Hole]:
-    """The packages take turns. A file is drawn in proportion to its statements."""
+    """The packages take turns. Within one, every statement is equally likely."""
     rng = random.Random(seed)
     pools = [rng.sample(holes := list(_holes(name, rng)), len(holes)) for name in packages]
     return [hole for turn in zip(*pools, strict=False) for hole in turn][:count]
@@ -46,7 +51,8 @@ def _holes(package: str, rng: random.Random) -> Iterator[Hole]:
     spec = importlib.util.find_spec(package)
     if spec is None or spec.origin is None:
         raise SystemExit(f"Package {package} is not installed. Name others with --packages.")
-    for path in sorted(Path(spec.origin).parent.rglob("*.py")):
+    folder = Path(spec.origin).parent
+    for path in sorted(folder.rglob("*.py")):
         source = path.read_text(encoding="utf-8")
         lines = tuple(source.split("\n"))
         if len(lines) > MAX_FILE_LINES or "tests" in path.parts:
@@ -56,7 +62,7 @@ def _holes(package: str, rng: random.Random) -> Iterator[Hole]:
             indent = len(line) - len(line.lstrip())
             boundaries = (match.start() for match in re.finditer(r"\b", line))
             if cuts := [at for at in boundaries if indent < at <= (indent + len(line)) / 2]:
-                yield Hole(path, lines, number, rng.choice(cuts))
+                yield Hole(folder, path, lines, number, rng.choice(cuts))
 
 
 def _statement_lines(source: str, lines: Sequence[str]) -> list[int]:

@@ -1,5 +1,6 @@
 """Every setting, with its default, its limits and its description."""
 
+import json
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from typing import Annotated, Any, Self
@@ -14,6 +15,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic.fields import FieldInfo
 
 from ..constraints import LANGUAGES
 from ..constraints.sql import DIALECTS
@@ -51,17 +53,20 @@ class _Table(BaseModel):
     def _known_keys(cls, values: Any) -> Any:
         if not isinstance(values, Mapping):
             raise ValueError(f"must be a table, with keys such as {next(iter(cls.model_fields))}")
-        for key in values:
-            if key in cls.model_fields:
-                continue
-            nested = [
-                f"{name}.{inner}"
-                for name, field in cls.model_fields.items()
-                if isinstance(field.default, _Table)
-                for inner in type(field.default).model_fields
-            ]
-            raise _unknown("setting", key, [*cls.model_fields, *nested])
+        for key in values.keys() - cls.model_fields:
+            raise _unknown("setting", key, {**cls.model_fields, **cls.leaves()})
         return values
+
+    @classmethod
+    def leaves(cls) -> dict[str, FieldInfo]:
+        """Every setting in the table and those within it, by dotted key."""
+        found: dict[str, FieldInfo] = {}
+        for key, field in cls.model_fields.items():
+            if isinstance(table := field.default, _Table):
+                found |= {f"{key}.{inner}": leaf for inner, leaf in table.leaves().items()}
+            else:
+                found[key] = field
+        return found
 
 
 class InlineSettings(_Table):
@@ -119,6 +124,15 @@ class Settings(_Table):
             if error["type"] != "value_error":
                 problem += f", not {error['input']!r}"
             raise SettingsError(": ".join(filter(None, [source, key, problem]))) from None
+
+    @classmethod
+    def markdown(cls) -> str:
+        """The manual's table of settings."""
+        rows = [
+            f"| `{key}` | `{json.dumps(field.default)}` | {field.description} |\n"
+            for key, field in cls.leaves().items()
+        ]
+        return "".join(["| Key | Default | Meaning |\n", "| --- | --- | --- |\n", *rows])
 
     def for_language(self, name: str) -> dict[str, Any]:
         table = getattr(self, name, None)

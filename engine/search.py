@@ -71,6 +71,9 @@ class Search:
             for node, row in zip(nodes, self.logprobs(nodes), strict=True)
             for token in expansion(row, self.rng)
         ]
+        for node in nodes:
+            if node.is_open and not node.children:
+                self.tree.close(node, Rejection("ending", Verdict.rejected("no token can follow")))
         return children if lazy else [child for child in children if self.check(child)]
 
     def child(self, parent: Node, token: int, row: Row) -> Node:

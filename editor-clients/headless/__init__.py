@@ -1,5 +1,5 @@
 """An editor without a screen: it starts the server, opens files, types, asks and accepts."""
 
-from .editor import Document, Editor
+from .editor import SERVER, Document, Editor
 
-__all__ = ["Document", "Editor"]
+__all__ = ["SERVER", "Document", "Editor"]

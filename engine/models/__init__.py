@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from .worker import LocalModel
 
 KERNEL_NAMES = ("auto", "float32", "bfloat16", "float16", "widened", "int8-weights", "int8")
-CACHE_MB = 320
+CACHE_MB = 256
 
 
 def load_model(

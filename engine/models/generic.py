@@ -21,10 +21,11 @@ class GenericBackend:
         self._network = network
         config = network.config.get_text_config()
         self.max_tokens: int = getattr(config, "max_position_embeddings", None) or 2048
-        layers = DynamicCache(config=network.config).layers
+        trial = network(torch.tensor([[0]], device=network.device), use_cache=True)
+        cache = trial.get("past_key_values")
         # A recurrent layer's state cannot be cut back, so such a model reads each path afresh.
-        self._rewinds = not network._is_stateful and all(
-            type(layer) in (DynamicLayer, DynamicSlidingWindowLayer) for layer in layers
+        self._rewinds = type(cache) is DynamicCache and all(
+            type(layer) in (DynamicLayer, DynamicSlidingWindowLayer) for layer in cache.layers
         )
         # Given no config, the cache also keeps what slides out of a window.
         self._cache: Any = DynamicCache()

@@ -72,16 +72,16 @@ def _int8(weight: Tensor, inputs: Tensor) -> Linear:
     """
     if not weight.is_cpu:
         raise NotImplementedError("the operator runs on the CPU only")
-    energy = inputs.square().mean(0)
+    energy, strength = inputs.square().mean(0), weight.square().mean(0)
     # The floors keep a channel that happened to be quiet from being blown up.
-    balance = ((energy + 0.05 * energy.mean() + 1e-12) / (weight.square().mean(0) + 1e-12)) ** 0.25
+    balance = ((energy + 0.05 * energy.mean() + 1e-12) / (strength + 1e-12)) ** 0.25
     shrink = 1 / balance
     block = math.gcd(weight.shape[1], 64)
     rotation = _hadamard(block)
     integers, scales = _quantised(((weight * balance).view(-1, block) @ rotation).view_as(weight))
     with warnings.catch_warnings(action="ignore"):  # Quantised tensors are deprecated.
         zeros = torch.zeros_like(scales, dtype=torch.long)
-        quantise = _operators.aten._make_per_channel_quantized_tensor
+        quantise = torch._make_per_channel_quantized_tensor  # pyright: ignore[reportPrivateImportUsage]
         packed = _operators.quantized.linear_prepack(quantise(integers, scales.double(), zeros, 0))
     multiply = _operators.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
     scale_and_multiply = _operators.quantized.linear_dynamic.default

@@ -1,5 +1,7 @@
 """A checkpoint's matrices, packed for the kernels that were chosen."""
 
+import ctypes
+import platform
 from dataclasses import dataclass
 
 import torch.nn.functional as F
@@ -49,11 +51,14 @@ class Weights:
             one_copy = choice.prefill == choice.step or key[0] == "head"
             prefill = step if one_copy else KERNELS[choice.prefill].pack(weight, typical)
             self._packed[key] = step, prefill
+            if len(self._packed) % 16 == 0:
+                _release_free_memory()
             return F.linear(x, weight)
 
         self._decoder = decoder
         self._trial = Batch.of_text(calibration + held_out)
         self._reference = decoder.run(self._trial, pack)[len(calibration) :].clone()
+        _release_free_memory()
 
     def __call__(self, key: Key, x: Tensor) -> Tensor:
         step, prefill = self._packed[key]
@@ -65,3 +70,9 @@ class Weights:
         found = self._decoder.run(self._trial, lambda key, x: self._packed[key][which](x))
         found = found[-len(self._reference) :]
         return float(F.kl_div(found, self._reference, reduction="batchmean", log_target=True))
+
+
+def _release_free_memory() -> None:
+    """Packing leaves gaps between the matrices, larger than they are, which glibc would keep."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

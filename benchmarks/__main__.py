@@ -1,0 +1,83 @@
+"""Run the benchmarks: `python -m benchmarks --peer DIR --data DIR`. Run nothing else meanwhile."""
+
+import argparse
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import psutil
+
+from . import fidelity, latency, law, quality, responsiveness
+from .completers import Completer, Peer, TreeCoder, start_peer, start_treecoder
+from .holes import PACKAGES, cut_holes
+from .report import print_table
+
+PARTS = ("typing", "responsiveness", "holes", "fidelity", "law")
+SIDES = (TreeCoder.name, Peer.name)
+
+
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    add = parser.add_argument
+    add("--peer", type=Path, help="a folder with llama-server and peer-q8_0.gguf")
+    add("--data", type=Path, help="a folder with spider, sql-dialects and humanevalpack-rust")
+    add("--only", nargs="+", choices=PARTS, default=PARTS)
+    add("--holes", type=int, default=200)
+    add("--lines", type=int, default=24, help="how many lines to type")
+    add("--pauses", type=int, nargs="+", default=[0, 200], metavar="MS")
+    add("--packages", nargs="+", default=PACKAGES, help="installed packages to cut lines from")
+    add("--threads", type=int, default=psutil.cpu_count(logical=False))
+    add("--seed", type=int, default=0)
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="a TreeCoder setting")
+    add("--save", type=Path, metavar="FILE", help="write each hole's lines there, as JSON Lines")
+    options = parser.parse_args()
+    if {"typing", "holes"} & {*options.only} and not (
+        options.peer and (options.peer / "llama-server").exists()
+    ):
+        parser.error("typing and holes need --peer, a folder with llama-server in it")
+    if "law" in options.only and not options.data:
+        parser.error("law needs --data")
+    return options
+
+
+@asynccontextmanager
+async def both(options: argparse.Namespace) -> AsyncIterator[list[Completer]]:
+    """Fresh servers, so that no part finds another's cache."""
+    async with (
+        start_treecoder(options.threads, options.set) as treecoder,
+        start_peer(options.peer, options.threads) as peer,
+    ):
+        yield [treecoder, peer]
+
+
+async def main(options: argparse.Namespace) -> None:
+    holes = cut_holes(options.packages, max(options.holes, options.lines), options.seed)
+    lines, holes = holes[: options.lines], holes[: options.holes]
+    for pause_ms in options.pauses if "typing" in options.only else ():
+        async with both(options) as completers:
+            waits = await latency.type_lines(completers, lines, pause_ms)
+            title = f"Typing {len(lines)} lines, {pause_ms} ms pause"
+            print_table(title, SIDES, latency.summarise(completers, waits))
+    if "responsiveness" in options.only:
+        async with start_treecoder(options.threads, options.set) as treecoder:
+            print_table("While busy", SIDES[:1], await responsiveness.measure(treecoder, lines))
+    if "holes" in options.only:
+        async with both(options) as completers:
+            filled = await quality.fill(completers, holes)
+            if options.save:
+                records = (
+                    {"typed": hole.line[: hole.column], "true": hole.line}
+                    | dict(zip(SIDES, found, strict=True))
+                    for hole, *found in zip(holes, *filled, strict=True)
+                )
+                options.save.write_text("".join(json.dumps(it) + "\n" for it in records))
+            print_table(f"{len(holes)} holes", SIDES, quality.score(completers, holes, filled))
+    if "fidelity" in options.only:
+        print_table("Against float32", SIDES[:1], fidelity.measure(options.threads))
+    if "law" in options.only:
+        print(law.table(law.measure(options.data)))
+
+
+asyncio.run(main(arguments()))

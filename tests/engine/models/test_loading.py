@@ -1,0 +1,55 @@
+import pytest
+
+from tests.conftest import SMALL_MODEL
+from tests.toys import save_checkpoint
+from treecoder.engine import ModelError, load_model
+from treecoder.engine.models import hub
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+
+
+def test_a_downloaded_model_is_found_offline(small_model_folder, offline):
+    reports = []
+    assert hub.find(SMALL_MODEL, reports.append) == (SMALL_MODEL, small_model_folder, [])
+    assert reports == []
+
+
+def test_auto_falls_back_and_says_so(tmp_path, monkeypatch, offline):
+    save_checkpoint(tmp_path, "llama")
+    monkeypatch.setattr(hub, "DEFAULT", "nobody/nothing")
+    monkeypatch.setattr(hub, "FALLBACK", str(tmp_path))
+    [note] = load_model(kernel="float32").notes
+    assert note == f"nobody/nothing could not be downloaded, so {tmp_path} stands in for it."
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [("nobody/nothing", "could not be downloaded"), ("/no/such/folder", "neither a folder nor")],
+)
+def test_a_missing_model_is_named(model, message, offline):
+    with pytest.raises(ModelError, match=f"Model {model} .*{message}.*Set `model`"):
+        load_model(model)
+
+
+def test_pickled_weights_are_not_loaded(tmp_path):
+    save_checkpoint(tmp_path, "gpt2")
+    (tmp_path / "model.safetensors").rename(tmp_path / "pytorch_model.bin")
+    with pytest.raises(ModelError, match="safetensors"):
+        load_model(str(tmp_path))
+
+
+@pytest.mark.parametrize("file", ["model.safetensors", "config.json", "tokenizer.json"])
+def test_a_damaged_file_gives_a_message(file, tmp_path):
+    save_checkpoint(tmp_path, "llama")
+    (tmp_path / file).write_bytes((tmp_path / file).read_bytes()[:200])
+    with pytest.raises(ModelError, match="could not be loaded"):
+        load_model(str(tmp_path))
+
+
+@pytest.mark.parametrize("device", ["gpu", "cuda:99"])
+def test_a_device_that_is_not_there_is_named(device):
+    with pytest.raises(ModelError, match=f"Device {device} is not available"):
+        load_model("unused", device=device)

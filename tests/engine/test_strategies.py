@@ -1,0 +1,98 @@
+import math
+
+import pytest
+
+from tests.toys import Rule
+from treecoder.engine import (
+    STRATEGIES,
+    Beam,
+    BestFirst,
+    Sampling,
+    Search,
+    TableModel,
+    Verdict,
+    after_complete,
+    after_nodes,
+    by_count,
+    top_k,
+)
+
+# The likeliest first token leads mostly to a dead end.
+TRAP = TableModel(
+    {
+        "": {"a": 0.7, "b": 0.3},
+        "a": {"x": 0.9, "y": 0.1},
+        "b": {"y": 0.6, "z": 0.4},
+        **{last: {"": 1} for last in "xyz"},
+    }
+)
+
+
+def run(strategy, constraints=(), model=TRAP, until=None, seed=0):
+    until = until or after_nodes(10_000)
+    return Search(model, model.vocabulary.start, constraints, until=until, seed=seed).run(strategy)
+
+
+def no_x():
+    return Rule(lambda text: "x" not in text)
+
+
+@pytest.mark.parametrize("strategy", [Beam(3), BestFirst(3), BestFirst(3, back_to="line")])
+def test_map_strategies_rank_all_valid_texts_truly(strategy):
+    dislikes_by = Rule(end=lambda text: Verdict.passed(math.log(0.5) * (text == "by")))
+    answers = top_k(run(strategy, [no_x(), dislikes_by]), 5)
+    assert [answer.text for answer in answers] == [b"bz", b"by", b"ay"]
+    assert [math.exp(answer.score) for answer in answers] == pytest.approx([0.12, 0.09, 0.07])
+
+
+@pytest.mark.parametrize("name", STRATEGIES)
+def test_an_unsatisfiable_constraint_ends_the_search(name):
+    tree = run(STRATEGIES[name](width=2), [Rule(end=lambda text: False)])
+    assert not tree.complete and not tree.active
+
+
+def test_a_beam_that_dies_out_takes_up_what_it_dropped():
+    tree = run(Beam(1), [Rule(end=lambda text: text.startswith("b"))])
+    assert [node.text for node in tree.complete] == [b"by"]
+
+
+def test_a_margin_drops_hypotheses_far_behind_the_best():
+    assert {node.text for node in run(Beam(3, margin=1.0)).complete} == {b"ax"}
+    assert {node.text for node in run(Beam(3, margin=1.5)).complete} == {b"ax", b"by"}
+
+
+def test_best_first_checks_only_the_path_that_it_follows():
+    rule = Rule()
+    run(BestFirst(3), [rule], until=after_complete(1))
+    assert rule.pieces[:2] == [b"a", b"x"]
+    assert b"z" not in rule.pieces
+
+
+@pytest.mark.parametrize(("back_to", "first"), [("line", b"by"), ("fault", b"ay")])
+def test_best_first_backs_up_to_the_line_or_to_the_fault(back_to, first):
+    rule = Rule(lambda text: Verdict.rejected("x", 1) if "x" in text else True)
+    tree = run(BestFirst(2, back_to, penalty=1.0), [rule], until=after_complete(1))
+    assert tree.complete[0].text == first
+
+
+def shares(tree):
+    answers = by_count(tree)
+    total = sum(answer.count for answer in answers)
+    return {answer.text.decode(): answer.count / total for answer in answers}
+
+
+def test_sampling_follows_the_masked_and_renormalised_distribution():
+    found = shares(run(Sampling(4000), [no_x()]))
+    assert list(found) == ["ay", "by", "bz"]
+    assert found == pytest.approx({"ay": 0.7, "by": 0.18, "bz": 0.12}, abs=0.02)
+
+
+def test_sampling_folds_soft_weights_into_each_step():
+    dislikes_a = Rule(lambda text: Verdict.passed(math.log(3 / 7) * (text == "a")))
+    found = shares(run(Sampling(4000), [dislikes_a]))
+    assert found == pytest.approx({"ax": 0.45, "ay": 0.05, "by": 0.3, "bz": 0.2}, abs=0.025)
+
+
+def test_a_seed_fixes_the_samples():
+    same = [shares(run(Sampling(50), seed=seed)) for seed in (1, 1, 2)]
+    assert same[0] == same[1] != same[2]
