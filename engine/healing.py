@@ -38,14 +38,13 @@ class HealedPrompt:
 
     def _kept(self, tokens: Sequence[int]) -> int:
         """Take off the last token, and go on back to the first that a longer one could replace."""
-        kept = len(tokens)
+        vocabulary, kept = self._vocabulary, len(tokens)
         for n in reversed(range(max(1, len(tokens) - MAX_BACK_OFF), len(tokens))):
-            piece, rest = self._vocabulary.pieces[tokens[n]], self._vocabulary.decode(tokens[n:])
+            piece, rest = vocabulary.pieces[tokens[n]], vocabulary.decode(tokens[n:])
             if not piece:
                 break
-            rivals = self._vocabulary.starting_with(rest) + self._vocabulary.inside(rest)
-            longest = max(len(self._vocabulary.pieces[token]) for token in rivals)
-            if n == len(tokens) - 1 or longest > len(piece):
+            longer = (t for t in vocabulary.inside(rest) if len(vocabulary.pieces[t]) > len(piece))
+            if vocabulary.starting_with(rest).size or next(longer, None) is not None:
                 kept = n
         return kept
 
@@ -73,7 +72,7 @@ class HealedPrompt:
             covering, inside = self._vocabulary.starting_with(owed), self._vocabulary.inside(owed)
             row[covering] = raw[path][covering]
             row[inside] = raw[path][inside] + [logz.get((*path, t), -np.inf) for t in inside]
-            logz[path] = float(np.logaddexp.reduce(row[covering + inside]))
+            logz[path] = _log_sum(row)
             rows[path] = row - np.float32(logz[path]) if logz[path] > -np.inf else row
         return rows
 
@@ -83,3 +82,8 @@ class HealedPrompt:
     def _fetch(self, continuations: Sequence[Tokens], stop: Stop) -> dict[Tokens, Row]:
         rows = self._model.logprobs([self.head + tokens for tokens in continuations], stop)
         return dict(zip(continuations, rows, strict=True))
+
+
+def _log_sum(row: Row) -> float:
+    top = float(row.max())
+    return top + math.log(np.exp(row - top).sum()) if top > -math.inf else top

@@ -1,8 +1,10 @@
 """Tokens as the bytes that they stand for."""
 
-from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import takewhile
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
 
 
 class Vocabulary:
@@ -20,22 +22,19 @@ class Vocabulary:
         self.controls = controls
         self.start = tuple(start)
         """The tokens that the model expects before any text."""
-        self._sorted = sorted(range(len(pieces)), key=pieces.__getitem__)
+        self._order = np.array(sorted(range(len(pieces)), key=pieces.__getitem__))
+        self._sorted = sorted(pieces)
 
     def decode(self, tokens: Sequence[int]) -> bytes:
         return b"".join(self.pieces[token] for token in tokens)
 
-    def starting_with(self, text: bytes) -> list[int]:
+    def starting_with(self, text: bytes) -> NDArray[np.intp]:
         """The tokens that spell all of `text`, and perhaps more."""
-        return list(takewhile(lambda token: self.pieces[token].startswith(text), self._from(text)))
+        end = bisect_right(self._sorted, text, key=lambda piece: piece[: len(text)])
+        return self._order[bisect_left(self._sorted, text) : end]
 
     def inside(self, text: bytes) -> list[int]:
         """The tokens that spell a start of `text`, but not all of it."""
-        return [token for n in range(1, len(text)) for token in self._spelling(text[:n])]
-
-    def _spelling(self, text: bytes) -> Iterator[int]:
-        return takewhile(lambda token: self.pieces[token] == text, self._from(text))
-
-    def _from(self, text: bytes) -> Iterator[int]:
-        first = bisect_left(self._sorted, text, key=self.pieces.__getitem__)
-        return (self._sorted[index] for index in range(first, len(self._sorted)))
+        starts = (text[:n] for n in range(1, len(text)))
+        spans = ((bisect_left(self._sorted, it), bisect_right(self._sorted, it)) for it in starts)
+        return [token for first, end in spans for token in self._order[first:end].tolist()]

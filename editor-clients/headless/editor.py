@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -33,6 +33,7 @@ class Editor(LanguageClient):
         self.encoding = encoding
         self.statuses: list[Any] = []
         """The parameters of every `treecoder/status` so far."""
+        self._statuses_given = 0
         self.messages: list[str] = []
         self.log: deque[str] = deque(maxlen=200)
         """The end of the server's stderr."""
@@ -73,22 +74,26 @@ class Editor(LanguageClient):
             self.exit(None)
         await self.stop()
 
-    async def status(self, wanted: Callable[[Any], bool], since: int = 0) -> Any:
-        """Wait for a status that is `wanted`, among `statuses[since:]` and those to come."""
-        while not (found := next(filter(wanted, self.statuses[since:]), None)):
+    async def next_status(self) -> Any:
+        """The oldest status that this method has not given yet, waiting for it if need be."""
+        while self._statuses_given == len(self.statuses):
             if self.process.returncode is not None:
                 raise RuntimeError("The server has ended:\n" + "".join(self.log))
             await asyncio.sleep(0.01)
-        return found
+        self._statuses_given += 1
+        return self.statuses[self._statuses_given - 1]
 
-    async def ready(self, since: int = 0) -> Any:
+    async def ready(self) -> Any:
         """Wait until the model is loaded. Raises if it cannot be."""
-        status = await self.status(lambda it: it.state != "loading", since)
+        while (status := await self.next_status()).state == "loading":
+            pass
         if status.state == "error":
             raise RuntimeError(status.message)
         return status
 
     def configure(self, settings: Mapping[str, Any]) -> None:
+        """Change the settings. `ready` then waits for the server's answer to them."""
+        self._statuses_given = len(self.statuses)
         params = types.DidChangeConfigurationParams({"treecoder": settings})
         self.workspace_did_change_configuration(params)
 

@@ -22,7 +22,7 @@ class GenericBackend:
         config = network.config.get_text_config()
         self.max_tokens: int = getattr(config, "max_position_embeddings", None) or 2048
         trial = network(torch.tensor([[0]], device=network.device), use_cache=True)
-        cache = trial.get("past_key_values")
+        cache = trial.get("cache")
         # A recurrent layer's state cannot be cut back, so such a model reads each path afresh.
         self._rewinds = type(cache) is DynamicCache and all(
             type(layer) in (DynamicLayer, DynamicSlidingWindowLayer) for layer in cache.layers
@@ -45,7 +45,7 @@ class GenericBackend:
         self._cached = path[:kept]
         while True:
             chunk = path[len(self._cached) :][:CHUNK_TOKENS]
-            logits = self._run(chunk, past_key_values=self._cache, use_cache=True)
+            logits = self._run(chunk, cache=self._cache, use_cache=True)
             self._cached += chunk
             if self._cached == path:
                 return logits

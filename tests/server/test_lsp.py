@@ -131,11 +131,11 @@ def test_a_request_overtaken_by_events_is_answered_empty(run, editor, how):
 
 def test_requests_that_run_out_of_time_add_up_to_an_answer(run, editor):
     document = edit(editor, slow("late"))
-    editor.configure({"inline": {"budget_ms": 30}})
+    editor.configure({"inline": {"budget_ms": 100}})
     try:
         assert run(document.ask()) == []
-        assert "within 30 ms" in editor.statuses[-1].message
-        assert next(filter(None, (run(document.ask()) for _ in range(1000))))[0] == "200"
+        assert "within 100 ms" in editor.statuses[-1].message
+        assert next(filter(None, (run(document.ask()) for _ in range(300))))[0] == "200"
     finally:
         editor.configure({})
 
@@ -185,15 +185,13 @@ def test_a_bad_start_is_mended_by_changing_the_settings(run, start, tiny_model):
         run(editor.ready())
     assert run(edit(editor, PETS).ask()) == []
 
-    seen = len(editor.statuses)
     editor.configure({"kernel": "float32"})
     with pytest.raises(RuntimeError, match=r"nobody/nothing .* could not be downloaded"):
-        run(editor.ready(seen))
+        run(editor.ready())
     assert run(edit(editor, PETS).ask()) == []
 
-    seen = len(editor.statuses)
     editor.configure({"kernel": "float32", "model": tiny_model})
-    assert tiny_model in run(editor.ready(seen)).message
+    assert tiny_model in run(editor.ready()).message
 
 
 def test_even_a_random_model_shows_nothing_that_breaks_the_file(run, start, tiny_model):
@@ -207,7 +205,7 @@ def test_even_a_random_model_shows_nothing_that_breaks_the_file(run, start, tiny
 
 def test_the_server_ends_with_its_editor_even_while_loading(run, start, small_model_folder):
     editor = start(settings={"model": str(small_model_folder)})
-    run(editor.status(lambda status: status.state == "loading"))
+    run(editor.next_status())
     editor.process.stdin.close()
     assert run(editor.process.wait()) == 1
     assert all(status.state == "loading" for status in editor.statuses)
