@@ -22,6 +22,8 @@ class Layout:
     """Does a line belong to the unfinished code before it, though it is not indented further?"""
     suite_indent: Callable[[Vicinity], str | None] = lambda _: None
     """The header's indentation, if the code has just opened a block that only a dedent ends."""
+    block_opener: str = ""
+    """The bracket that holds statements, if the language has one."""
 
 
 class Block:
@@ -103,11 +105,12 @@ class Block:
         return not self._is_whole(here) and self._layout.carries_on(here.code, line)
 
     def _pending(self, here: Vicinity) -> list[Bracket]:
-        """The brackets that the suggestion has to close. Braces further up are the user's."""
+        """The brackets that the suggestion has to close. Blocks further up are the user's."""
         return [
             it
             for it in here.unclosed
-            if it.offset >= here.line_start or (it.char != "{" and len(it.indent) < len(self._base))
+            if it.offset >= here.line_start
+            or (it.char != self._layout.block_opener and len(it.indent) < len(self._base))
         ]
 
     def _is_whole(self, here: Vicinity) -> bool:

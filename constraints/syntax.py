@@ -1,11 +1,13 @@
 """The syntax constraint. Each language supplies a window that does the judging."""
 
+import re
 from typing import Protocol
 
 from tree_sitter import Language
 
 from ..engine import Cadence, Verdict
-from .brackets import CLOSERS, closing
+from .brackets import CLOSER_OF, CLOSERS, OPENERS, closing
+from .indentation import indent_at
 from .text import decode
 from .tree import Draft
 from .vicinity import Vicinity, advance
@@ -85,6 +87,24 @@ def misquoting(near: Vicinity, text: str) -> str | None:
     if not new.closer and new is not old and near.code_after.partition("\n")[0].strip():
         return f"{new.opener} swallows the rest of the line"
     return None
+
+
+def orphaning(near: Vicinity, text: str) -> str | None:
+    """Are the lines below the inside and the closer of a bracket that `text` does not open?"""
+    here = advance(near, text)
+    if len(here.closers) <= len(here.openers):
+        return None
+    closer, indent = here.closers[0], indent_at(near.before, near.line_start)
+    inside = rf" *(?>\n{indent}[ \t].*|\n *(?=\n))+"
+    up_to_closer = here.code_after[: closer.offset]
+    opener = here.openers[-1] if here.openers else None
+    is_of_kind = opener and CLOSER_OF[opener.char] == closer.char
+    if re.fullmatch(rf"{inside}\n{indent}", up_to_closer):
+        is_orphan = not (opener and is_of_kind and len(opener.indent) >= len(indent))
+    else:  # After a header, the deeper lines are a body, and a stray closer is their own fault.
+        is_header = here.code.rstrip().endswith((":", *OPENERS))
+        is_orphan = not is_of_kind and not is_header and re.fullmatch(inside, up_to_closer)
+    return "the lines below need an open bracket" if is_orphan else None
 
 
 def imbalance(near: Vicinity, text: str) -> str | None:

@@ -6,7 +6,7 @@ from functools import cached_property
 from ...engine import Verdict
 from ..brackets import closing, unpaired
 from ..language import Site
-from ..syntax import fault, fillers, imbalance, misquoting
+from ..syntax import fault, fillers, imbalance, misquoting, orphaning
 from ..vicinity import advance, vicinity
 from .compiler import Error, compile_error, parse_error, prefix_error, silence_warnings
 from .layout import LEXICON, logical_lines
@@ -52,17 +52,20 @@ class PythonWindow:
         is_in_old_string = here.masked.literal and here.masked.literal_start < here.line_start
         if not self._is_alive or (is_in_old_string and not here.closes_literal):
             return Verdict.rejected(why) if (why := imbalance(self.near, text)) else _UNREADABLE
-        if why := misquoting(self.near, text):
+        if why := misquoting(self.near, text) or orphaning(self.near, text):
             return fault(why, text, len(text))
         rest, below = self._following(text)
-        if self._orphans_closer(text):
-            return fault("the lines below need an open bracket", text, len(text))
         source = self.head + text + rest
         error = parse_error(source + below)
         if error is None:
             return self._judge_beyond_parser(source + below, text)
         if why := imbalance(self.near, text):
             return fault(why, text, len(text))
+        is_item = here.code.rstrip().endswith(",") and here.unclosed and not rest.strip()
+        if is_item and self._stands_alone(
+            f"{self.head}{text}\n{closing(here.openers)}", below=None
+        ):
+            return Verdict.abstained("a bracket on a line above is not closed yet")
         if self.near.code_after.partition("\n")[0].strip():
             if ended := self._with_line_ended(text):
                 return self._judge_beyond_parser(ended, text)
@@ -82,12 +85,6 @@ class PythonWindow:
         below = outline_below([line for line in lines if line.start > end], self._margin)
         return near.after[: end - len(code)], below
 
-    def _orphans_closer(self, text: str) -> bool:
-        """Are the lines below the inside and the closer of a bracket that `text` does not open?"""
-        here, indent = advance(self.near, text), self._indent
-        items_and_closer = rf" *(?>\n{indent}[ \t].*|\n *(?=\n))+\n{indent}[)\]}}]"
-        return not here.openers and bool(re.match(items_and_closer, here.code_after))
-
     def _judge_beyond_parser(self, source: str, text: str) -> Verdict:
         error = compile_error(source)
         if error is None or _NEEDS_WHOLE_FILE.search(error.message):
@@ -102,8 +99,11 @@ class PythonWindow:
         line = self.head + text + self.near.rest
         code = LEXICON.mask(line).code.rstrip()
         line = line[: len(code)] + closing(unpaired(code)[1])
-        if self.near.closers and self.near.closers[-1].offset > len(self.near.rest):
-            line = self.head + text + self._following(text)[0]  # The statement goes on below.
+        rest = self._following(text)[0]
+        closers, openers = unpaired(advance(self.near, text).code_after, 0, len(rest))
+        is_closed_below = closers and closers[-1].offset > len(self.near.rest)
+        if is_closed_below or ("\n" in rest and not openers and not self.near.unclosed):
+            line = self.head + text + rest  # The statement goes on below.
         for line_end in _LINE_ENDS:
             if self._stands_alone(line + line_end, below=None):
                 is_header = LEXICON.mask(line + line_end).code.endswith(":")

@@ -44,4 +44,4 @@ def _carries_on(_code: str, line: str) -> bool:
     return bool(re.match(r"\s*(?:[.?{]|where\b|else\b)", line))
 
 
-LAYOUT = Layout(_is_finished, _carries_on)
+LAYOUT = Layout(_is_finished, _carries_on, block_opener="{")

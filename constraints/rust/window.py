@@ -6,7 +6,7 @@ from ...engine import Verdict
 from ..brackets import closing, unpaired
 from ..language import Site
 from ..lexicon import Masked
-from ..syntax import fault, fillers, imbalance
+from ..syntax import fault, fillers, imbalance, orphaning
 from ..vicinity import advance, vicinity
 from .layout import LEXICON
 from .outline import outline
@@ -28,6 +28,7 @@ _PLACES = (
 """Where a line may stand, for when the code above it does not tell."""
 _OUT_OF_REACH = "mod m { mod m { fn f() { "
 """Stands for the blocks that open above the vicinity. Any item or statement parses in it."""
+_NEXT_STATEMENT = re.compile(r" *\n\s*(?!(?:as|else|in|where)\b)[\w#]")
 _UNREADABLE = Verdict.abstained("the grammar does not follow the code up to the cursor")
 
 
@@ -55,13 +56,16 @@ class RustWindow:
         return verdict
 
     def judge(self, text: str) -> Verdict:
-        if why := imbalance(self.near, text):
+        if why := imbalance(self.near, text) or orphaning(self.near, text):
             return fault(why, text, len(text))
         verdicts = (self._judge_after(head, text) for head in self._heads)
         return max(verdicts, key=lambda verdict: verdict.logw, default=_UNREADABLE)
 
     def _judge_after(self, head: str, text: str) -> Verdict:
         code, tail = self._source(head, text)
+        # The grammar lets a macro call stand without a semicolon, unless it is an operand.
+        if _ends_in_macro_call(code) and _NEXT_STATEMENT.match(tail):
+            tail = f"?{tail}"
         error = first_error(code + tail)
         if error is None:
             if tail.strip() or self._can_end(code):
@@ -69,7 +73,8 @@ class RustWindow:
             return fault("the statement is unfinished", text, len(text))
         if error >= len(code) and head != self.head and text.rstrip().endswith((",", ";")):
             return Verdict.passed()  # The place is a guess, which the lines below need not fit.
-        if error > len(code) + len(tail) - len(tail.lstrip()) and self._is_old(head, text, error):
+        next_lexeme = len(code) + len(tail) - len(tail.lstrip("? \t\n"))
+        if error > next_lexeme and self._is_old(head, text, error):
             return Verdict.passed()
         if error >= len(code) and not self.near.rest.strip():
             return fault("the statement does not fit the next line", text, len(text))
@@ -106,6 +111,12 @@ class RustWindow:
         masked = LEXICON.mask(head)
         is_short = len(re.sub(r"~+|\s+", "", masked.code)) <= MAX_HEAD_CHARS
         return is_short and first_error(masked.code[: masked.settled]) is None
+
+
+def _ends_in_macro_call(code: str) -> bool:
+    code = code.rstrip()
+    openers = unpaired(code[:-1])[1] if code.endswith((")", "]")) else []
+    return bool(openers and re.search(r"\w!$", code[: openers[-1].offset]))
 
 
 def _unexpected(source: str, error: int, text: str, offset: int) -> Verdict:

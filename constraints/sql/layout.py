@@ -54,7 +54,12 @@ def is_cut_short(here: Vicinity) -> bool:
     is_routine = re.search(r"(?i)\b(?:begin|then|loop|do|declare)\b", statement)
     is_indented = len(indent_at(here.code_below)) > len(indent_at(statement))
     is_loose = is_indented and not is_routine and not _STARTER.match(here.code_below)
-    return is_loose or bool(_CLAUSE.match(here.code_after))
+    return is_loose or is_clause_next(here)
+
+
+def is_clause_next(here: Vicinity) -> bool:
+    """Does the text after the cursor start with something that no statement starts with?"""
+    return bool(_CLAUSE.match(here.code_after))
 
 
 def _is_finished(here: Vicinity) -> bool:

@@ -70,7 +70,7 @@ def sqlglot_reads(statement: str, dialect: str) -> bool | None:
     # The import takes a quarter of a second, and most statements never get here.
     from sqlglot import parse
     from sqlglot.errors import SqlglotError
-    from sqlglot.expressions import Command
+    from sqlglot.expressions import Alias, Column, Command
 
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
     answer = False
@@ -81,7 +81,7 @@ def sqlglot_reads(statement: str, dialect: str) -> bool | None:
             continue
         except Exception:  # On odd input it also fails with errors that are not its own.
             return None
-        if not any(isinstance(tree, Command) for tree in trees):
+        if not any(isinstance(tree, Command | Column | Alias) for tree in trees):
             return True
-        answer = None  # It skipped the statement as one that it does not know.
+        answer = None  # It skipped a statement that it does not know, or took it for a name.
     return answer

@@ -41,6 +41,8 @@ _NEVER_AFTER = {
     "order by": _NO_OPERAND | {"by"},
     ";": {",", ")", "join", "limit", *_CLAUSES, *_OPERATORS},
 }
+_NEVER_BEFORE_QUERY = {"from", "join", "where", "having", "group by", "order by", "and", "like"}
+"""Within a line. Across lines, the statement above may be one that the user left unfinished."""
 _TRAILING_COMMAS = ("bigquery", "duckdb", "snowflake", "clickhouse", "databricks")
 _ALLOWED_IN = {
     **{(",", word): _TRAILING_COMMAS for word in ("from", ";", *_CLAUSES)},
@@ -76,9 +78,11 @@ def clashes(code: str, start: int, end: int) -> Iterator[Clash]:
             return
         first, second = spelling(left), spelling(right)
         is_alias = previous == "as" and first.isalpha() and first != "select"
+        is_one_line = "\n" not in code[left.end() : right.start()]
         is_clash = (
             second in _NEVER_AFTER.get(first, ())
             or (first == second and first in _NEVER_TWICE)
+            or (second == "select" and first in _NEVER_BEFORE_QUERY and is_one_line)
             or (second == ";" and first in _NEVER_LAST)
         )
         if is_clash and not is_alias and right.end() > start:

@@ -9,7 +9,7 @@ from ..language import Site
 from ..syntax import fault, fillers, imbalance
 from ..vicinity import advance, vicinity
 from .dialects import dialect_of, is_lexed_surely, lexicon_for
-from .layout import is_cut_short, statement_starts
+from .layout import is_clause_next, is_cut_short, statement_starts
 from .parsers import Objection, sqlite_objection, sqlite_prefix_objection
 from .rules import clashes, dangling_word
 from .statement import PLACEHOLDER, UNSURE, doubt, judge_statement
@@ -51,6 +51,10 @@ class SqlWindow:
         if code[cursor:end].rstrip().endswith(";") and is_cut_short(here):
             return fault("the statement goes on after the ';'", text, len(text))
         verdicts = [self._judge_tokens(code[: spans[-1][1]], text)]
+        above, starts_anew = code[:cursor].strip(), len(spans) > 1 and spans[1][0] == cursor
+        if above and starts_anew and self._dialect != "tsql" and is_clause_next(near):
+            why = "starts a statement in the middle of another"
+            verdicts.append(fault(why, text, 0) if self._dialect == "sqlite" else doubt(why))
         if not self._has_start or (near.is_cut_below and spans[-1][1] == len(code)):
             verdicts.append(Verdict.abstained("the statement is too long to parse"))
         elif verdicts[0].outcome is not Outcome.REJECTED:

@@ -96,3 +96,7 @@ def test_headers_out_of_reach_are_found(language, site):
     methods = "    def f(self):\n        return 1\n" * 3000
     snippet = f"class A: ...\nclass B:\n{methods}    def g(self):\n        ‸"
     assert language.headers(site(snippet)) == [1, 6002]
+
+
+def test_a_dictionary_from_a_line_above_is_closed_like_a_list(suggests):
+    assert suggests('x = {\n    "a": ‸\n\nimport re\n', "1,\n}\n") == "1,\n}"

@@ -119,3 +119,17 @@ def test_compiler_warnings_stay_silent(check):
         warnings.simplefilter("always")
         check("x = ‸\n", accepts=["'\\d' is 1"])
     assert not caught
+
+
+def test_a_closer_at_the_end_of_an_aligned_line_needs_its_opener(check):
+    check("x = ‸\n        b, c)\n", accepts=["foo(a,"], rejects=["foo(a)", "1"])
+    check("if ‸\n    foo())\n", accepts=["ready:"])
+
+
+def test_an_item_is_offered_in_a_bracket_that_the_user_has_yet_to_close(check):
+    snippet = 'x = {\n    "a": ‸\n\nimport re\n'
+    check(snippet, accepts=["1,\n}"], tolerates=["1,"], rejects=["1", "1 2,", "f(1,"])
+
+
+def test_a_bracket_that_opens_after_the_cursor_is_read_to_its_end(check):
+    check("def‸(\n    a: int,\n):\n    pass\n", accepts=[" name"], rejects=["name"])

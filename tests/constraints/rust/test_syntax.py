@@ -68,3 +68,18 @@ def test_blocks_that_start_out_of_reach(check):
     check(f"{'fn f() {}' * 2000}\nfn g()\nwhere\n    A: B,\n    ‸\n{{}}\n", accepts=["C: D,"])
     numbers = "    1, // One.\n" * 2000
     check(f"const A: &[u8] = &[\n{numbers}    ‸\n];\n", accepts=["2, 3,"], rejects=["2 3,"])
+
+
+def test_a_macro_call_needs_its_semicolon(check):
+    body = "fn f() {\n    ‸\n    BELOW\n}\n"
+    calls = ['println!("a")', "vec![1, 2]"]
+    for below in ("let x = 1;", "if x { g(); }"):
+        check(body.replace("BELOW", below), accepts=['println!("a");', "m! { a }"], rejects=calls)
+    for below in ("", ".len();", "as u8;"):
+        check(body.replace("BELOW", below), accepts=calls)
+    check("fn f() {\n    quote! {\n        ‸\n        x\n    }\n}\n", accepts=calls)
+
+
+def test_a_block_below_needs_its_opener(check):
+    snippet = "fn f() {\n    ‸\n        g();\n    }\n}\n"
+    check(snippet, accepts=["if x {"], rejects=["if x {}", "h();"])

@@ -107,3 +107,19 @@ def test_a_pragma_takes_no_effect(check):
 
 def test_sqlglot_knows_every_dialect_on_offer():
     assert set(DIALECTS) - set(sqlglot.dialects.DIALECT_MODULE_NAMES) == {"auto"}
+
+
+def test_a_subquery_needs_its_brackets(check):
+    check("SELECT a FROM ‸\n", accepts=["(SELECT 1) AS t"], rejects=["SELECT a FROM t"])
+    check("SELECT a FROM t JOIN ‸\n", rejects=["SELECT a FROM u"])
+
+
+def test_a_bare_name_does_not_pass_for_a_statement(check):
+    check("SELECT 1;\n‸\n", tolerates=["SELEC", "SELEC a"])
+
+
+def test_a_statement_does_not_start_in_the_middle_of_another(check):
+    snippet = "SELECT a\n‸\nFROM t;\n"
+    check(snippet, accepts=[", b"], tolerates=["SELECT b"])
+    check(snippet, rejects=["SELECT b"], dialect="sqlite")
+    check("SELECT a FROM t UNION\n‸\nFROM u;\n", accepts=["SELECT b"], dialect="sqlite")
