@@ -74,8 +74,8 @@ class InlineSettings(_Table):
     """How to search: `beam`, `best-first` or `sampling`."""
     width: int = Field(default=3, ge=1, le=256)
     """Hypotheses in the beam, tokens tried at each node, or samples."""
-    margin: float = Field(default=1.5, ge=0)
-    """Hypotheses that fall this many nats behind the best are given up."""
+    margin: float = Field(default=2.5, ge=0)
+    """The beam gives up hypotheses that fall this many nats behind the best."""
     constraints: list[Annotated[str, _one_of("constraint", CONSTRAINTS)]] = ["syntax"]
     """The checks that a suggestion must not fail."""
     budget_ms: int = Field(default=1000, ge=1)

@@ -12,6 +12,8 @@ from ..vocabulary import Vocabulary
 
 # Some checkpoints, Qwen's among them, do not flag their fill-in-the-middle marks as special.
 _MARK = re.compile(r"▁?<\S+>|\[\S+\]")
+# Others list them among the ordinary words.
+_BARRED = re.compile(r"<[|｜]\w\S*[|｜]>")
 _BYTE = re.compile(r"<0x([0-9A-F]{2})>")
 
 
@@ -29,9 +31,12 @@ def read_vocabulary(tokenizer: Tokenizer, size: int) -> Vocabulary:
     literal.no_padding()
 
     spell = _speller(spec)
-    pieces = {id: spell(word) for word, id in literal.get_vocab(with_added_tokens=False).items()}
-    pieces |= {t["id"]: b"" if t["special"] else t["content"].encode() for t in added}
-    controls = {token["content"]: token["id"] for token in added if token["special"]}
+    words = literal.get_vocab(with_added_tokens=False)
+    controls = {word: id for word, id in words.items() if _BARRED.fullmatch(word)}
+    controls |= {token["content"]: token["id"] for token in added if token["special"]}
+    pieces = {id: spell(word) for word, id in words.items()}
+    pieces |= {token["id"]: token["content"].encode() for token in added}
+    pieces |= dict.fromkeys(controls.values(), b"")
 
     def encode(text: str) -> list[int]:
         # Whatever the tokenizer can only call unknown is left out.

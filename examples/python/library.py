@@ -28,6 +28,13 @@ class Library:
     def overdue(self, today: date) -> list[Loan]:
         return [loan for loan in self.loans if loan.due < today]
 
+    def next_due(self, reader: str) -> Loan | None:
+        return min(
+            self.held_by(reader),
+            key=lambda loan: loan.due,
+            default=None,
+        )
+
     def reminders(self, today: date) -> dict[str, list[str]]:
         titles: dict[str, list[str]] = {}
         for loan in self.overdue(today):

@@ -12,3 +12,10 @@ GROUP BY readers.name;
 
 -- Books that were never lent
 SELECT title FROM books WHERE id NOT IN (SELECT book_id FROM loans);
+
+-- Readers with an overdue book
+SELECT DISTINCT readers.name
+FROM loans
+JOIN readers ON readers.id = loans.reader_id
+WHERE loans.due < CURRENT_DATE
+ORDER BY readers.name;

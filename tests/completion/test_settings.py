@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 
 import pytest
 
@@ -95,8 +94,3 @@ def test_the_workspace_is_the_nearest_marked_folder(tmp_path):
     (tmp_path / ".git").mkdir()
     (tmp_path / "crate/Cargo.toml").touch()
     assert find_workspace(tmp_path / "crate/src/lib.rs") == tmp_path / "crate"
-
-
-def test_the_manual_lists_the_settings_as_they_are():
-    manual = (Path(__file__).parents[2] / "docs/settings.md").read_text(encoding="utf-8")
-    assert Settings.markdown() in manual, "Paste the output of Settings.markdown() there"

@@ -20,6 +20,9 @@ impl Library {
     }
 
     pub fn overdue(&self, today: u32) -> Vec<&Loan> {
-        self.loans.iter().filter(|loan| loan.due_day < today).collect()
+        self.loans
+            .iter()
+            .filter(|loan| loan.due_day < today)
+            .collect()
     }
 }

@@ -44,6 +44,11 @@ def test_marks_are_controls_even_when_not_flagged_special():
     assert vocabulary.pieces[256:260] == [b"", b"", b"    ", b""]
 
 
+def test_a_barred_mark_among_the_ordinary_words_is_a_control():
+    tokenizer = Tokenizer(models.BPE({"a": 0, "<|>": 1, "<｜fim▁hole｜>": 2}, []))
+    assert read_vocabulary(tokenizer, 3).controls == {"<｜fim▁hole｜>": 2}
+
+
 def test_the_start_token_is_the_one_that_the_tokenizer_adds():
     assert VOCABULARIES["bytes"].start == ()
     assert VOCABULARIES["prepend"].start == (1,)
