@@ -1,10 +1,11 @@
 """A file as the user has it, and the site that a cursor in it stands for."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..constraints import PLAIN, Language, Site, language_for_id, language_for_path
+from ..constraints import PLAIN, Language, Site, Workspace, language_for_id, language_for_path
 from .sources import Configuration
 
 
@@ -21,6 +22,8 @@ class Cursor:
     path: Path | None = None
     language_id: str | None = None
     """The editor's word for the language. Without it, the path's suffix decides."""
+    buffers: Mapping[Path, str] = field(default_factory=dict)
+    """The other files that the editor has open, which may differ from what is on disk."""
 
 
 def locate(cursor: Cursor, configuration: Configuration) -> tuple[Language, Site]:
@@ -40,7 +43,15 @@ def locate(cursor: Cursor, configuration: Configuration) -> tuple[Language, Site
         )
     language = language or PLAIN
     before, after = _clean(cursor.before).removeprefix("\ufeff"), _clean(cursor.after)
-    return language, Site(before, after, settings.for_language(language.name))
+    workspace = Workspace(
+        configuration.root_of(cursor.path),
+        configuration.trusts(cursor.path),
+        {path: _clean(text).removeprefix("\ufeff") for path, text in cursor.buffers.items()},
+        configuration.excludes,
+        sandboxed=settings.sandbox != "none",
+    )
+    options = settings.for_language(language.name)
+    return language, Site(before, after, options, cursor.path, workspace)
 
 
 def _clean(text: str) -> str:

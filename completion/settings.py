@@ -52,16 +52,20 @@ class _Table(BaseModel):
     @classmethod
     def _known_keys(cls, values: Any) -> Any:
         if not isinstance(values, Mapping):
-            raise ValueError(f"must be a table, with keys such as {next(iter(cls.model_fields))}")
-        for key in values.keys() - cls.model_fields:
-            raise _unknown("setting", key, {**cls.model_fields, **cls.leaves()})
+            raise ValueError(f"must be a table, with keys such as {next(iter(cls._keys()))}")
+        for key in values.keys() - cls._keys():
+            raise _unknown("setting", key, cls._keys() | cls.leaves())
         return values
+
+    @classmethod
+    def _keys(cls) -> dict[str, FieldInfo]:
+        return {field.alias or name: field for name, field in cls.model_fields.items()}
 
     @classmethod
     def leaves(cls) -> dict[str, FieldInfo]:
         """Every setting in the table and those within it, by dotted key."""
         found: dict[str, FieldInfo] = {}
-        for key, field in cls.model_fields.items():
+        for key, field in cls._keys().items():
             if isinstance(table := field.default, _Table):
                 found |= {f"{key}.{inner}": leaf for inner, leaf in table.leaves().items()}
             else:
@@ -87,6 +91,15 @@ class InlineSettings(_Table):
 class SqlSettings(_Table):
     dialect: Annotated[str, _one_of("dialect", DIALECTS)] = "auto"
     """`sqlite`, `postgres`, `mysql`, `tsql`, `bigquery`, or another that sqlglot reads."""
+    schema_: list[str] = Field(default=[], alias="schema")
+    """DDL files, folders, SQLite files or a database URL. By default, those in the workspace."""
+
+
+class PythonSettings(_Table):
+    checker: Annotated[str, _one_of("checker", ("auto", "pyright", "pyrefly", "ty"))] = "auto"
+    """`pyright`, `pyrefly` or `ty`."""
+    interpreter: str = ""
+    """The Python whose packages the code imports. By default, the project's environment."""
 
 
 class Settings(_Table):
@@ -104,7 +117,10 @@ class Settings(_Table):
     """Files that are never completed, as in .gitignore. All sources add up."""
     unchecked: bool = False
     """Also suggest in languages that have no checks."""
+    sandbox: Annotated[str, _one_of("sandbox", ("auto", "none"))] = "auto"
+    """`none` runs model-written code unconfined. A workspace's files cannot set it."""
     inline: InlineSettings = InlineSettings()
+    python: PythonSettings = PythonSettings()
     sql: SqlSettings = SqlSettings()
 
     @field_validator("exclude")
@@ -136,4 +152,4 @@ class Settings(_Table):
 
     def for_language(self, name: str) -> dict[str, Any]:
         table = getattr(self, name, None)
-        return table.model_dump() if isinstance(table, _Table) else {}
+        return table.model_dump(by_alias=True) if isinstance(table, _Table) else {}

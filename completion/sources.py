@@ -1,5 +1,6 @@
 """Where settings come from, and how later sources override earlier ones."""
 
+import os
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,9 +10,8 @@ from typing import Any
 from pathspec import GitIgnoreSpec
 
 from .settings import Settings, SettingsError
-from .workspace import is_trusted, user_config_file
-
-NEEDS_TRUST = ("model",)
+from .trust import admitted
+from .workspace import find_workspace, is_trusted, user_config_file
 
 Table = dict[str, Any]
 
@@ -22,6 +22,19 @@ class Configuration:
     workspaces: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()
     """What was ignored, and why."""
+    trusted: bool = False
+    """The user has granted trust for this run."""
+
+    def root_of(self, file: Path | None) -> Path | None:
+        """The outermost workspace that holds the file, since its parts may import each other."""
+        if file is None:
+            return None
+        around = (root for root in self.workspaces if file.is_relative_to(root))
+        return next(around, None) or find_workspace(file)
+
+    def trusts(self, file: Path | None) -> bool:
+        root = self.root_of(file)
+        return self.trusted or (root is not None and is_trusted(root))
 
     def excludes(self, file: Path) -> bool:
         """Patterns count from each workspace that holds the file. A link hides nothing."""
@@ -45,14 +58,10 @@ def configure(
     notes: list[str] = []
     for workspace in workspaces:
         for file, table in _workspace_tables(workspace):
-            withheld = [key for key in NEEDS_TRUST if key in table]
-            if withheld and not (trusted or is_trusted(workspace)):
-                table = {key: value for key, value in table.items() if key not in withheld}
-                notes.append(
-                    f"Ignored {', '.join(withheld)} in {file}, as the folder is not trusted. "
-                    f"Run: treecoder trust {workspace}"
-                )
-            tables[str(file)] = _anchored(table, file)
+            is_free = trusted or is_trusted(workspace)
+            table, refusals = admitted(_anchored(table, file), file, trusted=is_free)
+            tables[str(file)] = table
+            notes += refusals
     tables |= {name: _normalised(table) for name, table in overrides.items()}
 
     merged: Table = {}
@@ -63,7 +72,7 @@ def configure(
         merged = _merged(merged, table)
     # A negated pattern would let a later source take away what an earlier one excluded.
     merged["exclude"] = [it for it in dict.fromkeys(exclude) if not it.startswith("!")]
-    return Configuration(Settings.parse(merged), tuple(workspaces), tuple(notes))
+    return Configuration(Settings.parse(merged), tuple(workspaces), tuple(notes), trusted)
 
 
 def validate(table: Any, source: str) -> None:
@@ -108,10 +117,21 @@ def _normalised(value: Any) -> Any:
 
 
 def _anchored(table: Table, file: Path) -> Table:
-    """A model folder that a file names counts from that file, not from the working directory."""
-    model = table.get("model")
-    if isinstance(model, str) and model not in ("", "auto") and (file.parent / model).is_dir():
-        return {**table, "model": str(file.parent / model)}
+    """The paths that a file names count from that file, not from the working directory."""
+
+    def anchor(path: Any) -> Any:
+        is_path = isinstance(path, str) and path and "://" not in path
+        return str(file.parent / os.path.expanduser(path)) if is_path else path  # noqa: PTH111
+
+    match table:
+        case {"model": str(model)} if model not in ("", "auto") and (file.parent / model).is_dir():
+            table = _merged(table, {"model": anchor(model)})
+    match table:
+        case {"python": {"interpreter": str(path)}} if Path(path).name != path:
+            table = _merged(table, {"python": {"interpreter": anchor(path)}})
+    match table:
+        case {"sql": {"schema": list(sources)}}:
+            table = _merged(table, {"sql": {"schema": [anchor(it) for it in sources]}})
     return table
 
 

@@ -3,13 +3,23 @@
 from os import PathLike
 from pathlib import PurePath
 
-from .language import Language, Site
+from .language import Language, NotReady, Site
 from .plain import PLAIN
 from .python import PYTHON
 from .rust import RUST
 from .sql import SQL
+from .workspace import Workspace
 
-__all__ = ["LANGUAGES", "PLAIN", "Language", "Site", "language_for_id", "language_for_path"]
+__all__ = [
+    "LANGUAGES",
+    "PLAIN",
+    "Language",
+    "NotReady",
+    "Site",
+    "Workspace",
+    "language_for_id",
+    "language_for_path",
+]
 
 LANGUAGES = {
     "python": PYTHON,

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
 
 from ..engine import Constraint, Ending
+from ..engine.model import Stop, never
+from .workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,27 @@ class Site:
     after: str = ""
     options: Mapping[str, Any] = field(default_factory=dict)
     """The settings table that bears the language's name, such as `{"dialect": "auto"}`."""
+    path: Path | None = None
+    workspace: Workspace = field(default_factory=Workspace)
+    stop: Stop = never
+    """True once the request is cancelled or out of time. A slow check then gives up."""
+    stub: str = ""
+    """In deep mode, the placeholder that was cut out at the cursor, such as `pass`."""
+    tests: tuple[Path, ...] = ()
+    """The test files that the user named, in place of those that would be found."""
+
+
+class NotReady(Exception):
+    """A constraint cannot judge anything here. The message gives the cause and the remedy."""
+
+
+@runtime_checkable
+class Prepared(Protocol):
+    """A constraint with slow work that deep mode has done before its budget starts."""
+
+    def prepare(self) -> None:
+        """Raises `NotReady` for a broken set-up, so that no candidate is blamed for it."""
+        ...
 
 
 @dataclass(frozen=True)
@@ -30,3 +54,5 @@ class Language:
     """Where a suggestion at the site stops."""
     headers: Callable[[Site], Sequence[int]]
     """The lines that open the definitions around the site, outermost first, counted from 0."""
+    preamble: Callable[[Site], str] = lambda site: ""
+    """Whole lines from outside the file that the model should read first, such as a schema."""
