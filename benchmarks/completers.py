@@ -47,7 +47,7 @@ class TreeCoder:
         else:
             if self._open:
                 self._open[1].close()
-            document, typed = self.editor.open(hole.path, "python", hole.with_line("")), 0
+            document, typed = self.editor.open(hole.path, hole.language, hole.with_line("")), 0
             document.cursor = sum(len(line) + 1 for line in hole.lines[: hole.number])
         document.type(hole.line[typed:column])
         self._open = hole, document, column

@@ -23,6 +23,7 @@ class Hole:
     """Counted from 0."""
     column: int
     """A word boundary in the first half of the statement."""
+    language: str = "python"
 
     @property
     def line(self) -> str:

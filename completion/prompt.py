@@ -7,6 +7,8 @@ from ..engine import Model, Vocabulary
 from .context import MAX_LINE_CHARS, choose_context
 
 MAX_TYPED_CHARS = 1000
+PREAMBLE_SHARE = 0.65
+MAX_PREAMBLE_LINES = 40
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ def build_prompt(model: Model, language: Language, site: Site, budget_tokens: in
     above, newline, typed = site.before.rpartition("\n")
     rest, _, below = site.after.partition("\n")
     budget_tokens = min(budget_tokens, model.max_tokens // 2)
+    preamble = _first_lines(vocabulary, language.preamble(site), PREAMBLE_SHARE * budget_tokens)
+    budget_tokens -= len(vocabulary.encode(preamble))
     headers = tuple(language.headers(site))
     context = choose_context(above + newline, below, headers, vocabulary, budget_tokens)
     typed = typed[-MAX_TYPED_CHARS:]
@@ -50,13 +54,23 @@ def build_prompt(model: Model, language: Language, site: Site, budget_tokens: in
         typed = typed[len(typed) // 2 :]
 
     if infill := next((it for it in INFILLS.values() if it.suits(vocabulary)), None):
-        prefix = "\n".join([*context.excerpts, context.above])
+        prefix = "\n".join([*filter(None, [preamble]), *context.excerpts, context.above])
         suffix = f"{rest[:MAX_LINE_CHARS]}\n{context.below}"
         return [*vocabulary.start, *_infilling(vocabulary, infill, prefix, suffix, typed)]
-    parts = [part for part in (context.below, *context.excerpts) if part.strip()]
+    parts = [part for part in (preamble, context.below, *context.excerpts) if part.strip()]
     # Healing never takes off the first token, so the typed text must not be it.
     text = ("\n".join([*parts, context.above]) or "\n") + typed
     return [*vocabulary.start, *_up_to_cursor(vocabulary, text)]
+
+
+def _first_lines(vocabulary: Vocabulary, text: str, room_tokens: float) -> str:
+    """The lines that fit, in order. One that is too long makes way for shorter ones."""
+    kept = []
+    for line in text.splitlines(keepends=True)[:MAX_PREAMBLE_LINES]:
+        if (tokens := len(vocabulary.encode(line))) <= room_tokens:
+            kept.append(line)
+            room_tokens -= tokens
+    return "".join(kept)
 
 
 def _infilling(

@@ -42,6 +42,22 @@ class Prepared(Protocol):
 
 
 @dataclass(frozen=True)
+class Insertion:
+    """Whole lines that must be added elsewhere in the file, such as an import."""
+
+    line: int
+    """They go before this line, counted from 0. It is never below the cursor's."""
+    text: str
+
+
+@runtime_checkable
+class Amending(Protocol):
+    """A constraint that passes some texts on condition that the file is amended."""
+
+    def insertions(self, text: str) -> Sequence[Insertion]: ...
+
+
+@dataclass(frozen=True)
 class Language:
     name: str
     aliases: tuple[str, ...]

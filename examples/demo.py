@@ -4,6 +4,7 @@ Each line is cut at a mark and typed up to it. Arguments go to `treecoder serve`
 """
 
 import asyncio
+import re
 import sys
 from pathlib import Path
 
@@ -14,20 +15,16 @@ from treecoder.headless import SERVER, Editor
 
 HERE = Path(__file__).parent
 # The first request at a place reads the whole prompt, which a slow CPU cannot do in a second.
-SETTINGS = {"inline": {"budget_ms": 60_000}}
+# A wide margin lets the search reach more of the model's mistakes.
+SETTINGS = {"inline": {"budget_ms": 60_000, "margin": 5}}
 SCENES = [
     # language, file, the text that is there, and that text while it is being typed
     ("python", "python/library.py", "loan.due < today]", "‸]"),
-    (
-        "python",
-        "python/library.py",
-        "Loan(title, reader, today + timedelta(days=LOAN_DAYS))",
-        "Loan(‸)",
-    ),
-    ("sql", "sql/reports.sql", "JOIN readers ON readers.id = loans.reader_id", "JOIN ‸"),
-    ("sql", "sql/reports.sql", "NOT IN (SELECT book_id FROM loans);", "NOT IN (‸);"),
-    ("rust", "rust/src/lib.rs", "filter(|loan| loan.due_day < today).collect()", "fil‸"),
+    ("python", "python/library.py", "key=lambda loan: loan.due,", "key=‸"),
+    ("sql", "sql/reports.sql", "NOT IN (SELECT book_id FROM loans);", "NOT IN (SELECT book‸);"),
+    ("sql", "sql/reports.sql", "WHERE loans.due < CURRENT_DATE", "WHERE ‸"),
     ("rust", "rust/src/lib.rs", "push(Loan { title, reader, due_day });", "push(‸);"),
+    ("rust", "rust/src/lib.rs", "self.loans\n", "self.‸\n"),
 ]
 
 console = Console(highlight=False, markup=False, soft_wrap=True)
@@ -63,16 +60,22 @@ async def play(editor: Editor, language: str, file: str, finished: str, unfinish
     console.print(f"\n{place}  ({status.latencyMs} ms)", style="bold")
     console.print(f"  line       {before}‸{after}")
     for suggestion in suggestions:
-        console.print(Text.assemble("  suggested  ", before, (suggestion, "green"), after))
+        console.print(
+            Text.assemble("  suggested  ", before, (one_line(suggestion), "green"), after)
+        )
     if not suggestions:
         console.print(f"  nothing    {status.message}")
     for it in status.rejected[:3]:
         why = (f"   {it.constraint}: {it.reason}", "dim")
-        text = (it.text.rstrip().replace("\n", "⏎"), "red")
+        text = (one_line(it.text), "red")
         console.print(Text.assemble("  rejected   ", before, text, why))
     if not status.rejected:
         console.print("  rejected   nothing", style="dim")
     document.close()
+
+
+def one_line(text: str) -> str:
+    return re.sub(r"\n\s*", "⏎ ", text.rstrip())
 
 
 asyncio.run(main())
