@@ -48,11 +48,18 @@ def cut_holes(packages: Sequence[str], count: int, seed: int) -> list[Hole]:
     return [hole for turn in zip(*pools, strict=False) for hole in turn][:count]
 
 
-def _holes(package: str, rng: random.Random) -> Iterator[Hole]:
+def _folder(package: str) -> Path:
+    """`package` is an installed one's name, or a path."""
+    if "/" in package:
+        return Path(package).resolve()
     spec = importlib.util.find_spec(package)
     if spec is None or spec.origin is None:
         raise SystemExit(f"Package {package} is not installed. Name others with --packages.")
-    folder = Path(spec.origin).parent
+    return Path(spec.origin).parent
+
+
+def _holes(package: str, rng: random.Random) -> Iterator[Hole]:
+    folder = _folder(package)
     for path in sorted(folder.rglob("*.py")):
         source = path.read_text(encoding="utf-8")
         lines = tuple(source.split("\n"))

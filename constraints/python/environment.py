@@ -5,7 +5,6 @@ import hashlib
 import os
 import re
 import shutil
-import site as startup
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -86,10 +85,6 @@ def _conda(project: Path) -> list[Path]:
 
 
 def _site_packages(interpreter: Path) -> tuple[Path, ...]:
-    if interpreter == Path(sys.executable):
-        # The project has no environment of its own, so it may use what is installed globally.
-        own = startup.getsitepackages([sys.prefix, sys.base_prefix])
-        return tuple(it for it in map(Path, [*own, startup.getusersitepackages()]) if it.is_dir())
     prefix = interpreter.parents[1 if interpreter.parent.name in ("bin", "Scripts") else 0]
     return tuple(it for pattern in _PACKAGE_FOLDERS for it in sorted(prefix.glob(pattern)))
 

@@ -1,0 +1,121 @@
+"""One checker's process, and JSON-RPC with it."""
+
+import os
+import subprocess
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager, suppress
+from threading import Thread, Timer
+from typing import Any
+
+import psutil
+from pylsp_jsonrpc.endpoint import Endpoint
+from pylsp_jsonrpc.exceptions import JsonRpcException
+from pylsp_jsonrpc.streams import JsonRpcStreamReader, JsonRpcStreamWriter
+
+from .profile import Profile, Unavailable
+
+_ASK_AGAIN = (-32800, -32801, -32802)  # Cancelled, or overtaken by a change.
+_MAX_TRIES = 20
+
+
+class Connection:
+    def __init__(self, profile: Profile, handlers: Mapping[str, Callable[[Any], Any]]) -> None:
+        """Whatever the checker sends that has no handler is answered with null."""
+        self._profile = profile
+        self._log: deque[bytes] = deque(maxlen=5)
+        self._cause = ""
+        self.ended: Future[None] = Future()
+        pipe, env = subprocess.PIPE, {**os.environ, **profile.env}
+        outside = profile.root.anchor  # Interpreters and toolchains read their working directory.
+        try:
+            self._process = psutil.Popen(
+                profile.command, stdin=pipe, stdout=pipe, stderr=pipe, env=env, cwd=outside
+            )
+        except OSError as error:
+            cause = f"{profile.name} did not start ({error.strerror}). {profile.remedy}"
+            raise Unavailable(cause) from None
+        self._writer = JsonRpcStreamWriter(_Pipe(self._process.stdin))
+        self._rpc = Endpoint(defaultdict(lambda: lambda _: None, handlers), self._writer.write)
+        Thread(target=self._listen, name=profile.name, daemon=True).start()
+
+    def notify(self, method: str, params: Any) -> None:
+        self._rpc.notify(method, params)
+
+    def request(self, method: str, params: Any) -> Any:
+        for _ in range(_MAX_TRIES):
+            answer = self._rpc.request(method, params)
+            wait([answer, self.ended], return_when=FIRST_COMPLETED)
+            if not answer.done():
+                raise Unavailable(self.cause_of_end)
+            try:
+                return answer.result()
+            except JsonRpcException as error:
+                if error.code not in _ASK_AGAIN:
+                    raise Unavailable(f"{self._profile.name} failed ({error.message}).") from None
+            wait([self.ended], timeout=0.05)
+        raise Unavailable(f"{self._profile.name} is busy with changes to the project.")
+
+    @contextmanager
+    def watchdog(self, seconds: float) -> Iterator[None]:
+        """Ends the process if the block takes longer. That also frees a blocked writer."""
+        cause = f"{self._profile.name} gave no answer in {seconds:g} s, and will be restarted."
+        timer = Timer(seconds, self.close, [cause])
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+    def close(self, cause: str = "") -> None:
+        """A checker keeps nothing of value, so it is not asked. Its own children end with it."""
+        self._cause = cause
+        with suppress(psutil.Error):
+            for process in (*self._process.children(recursive=True), self._process):
+                with suppress(psutil.Error):
+                    process.kill()
+
+    @property
+    def cause_of_end(self) -> str:
+        name, status = self._profile.name, self._process.returncode
+        if self._cause or status is None or status < 0:
+            return self._cause or f"{name} was killed, and will be restarted."
+        said = b"".join(self._log).decode(errors="replace").strip().rpartition("\n")[2][:200]
+        return f"{name} ended ({said or f'status {status}'}). {self._profile.remedy}"
+
+    def _listen(self) -> None:
+        logger = Thread(target=self._log.extend, args=[self._process.stderr], daemon=True)
+        logger.start()
+        try:
+            JsonRpcStreamReader(self._process.stdout).listen(self._rpc.consume)
+            logger.join(0.2)
+        finally:
+            self.close(self._cause)
+            self._process.wait()
+            self._writer.close()
+            self.ended.set_result(None)
+
+
+class _Pipe:
+    """Drops what a dead process cannot take. The writer would log it, source text and all."""
+
+    def __init__(self, pipe: Any) -> None:
+        self._pipe = pipe
+
+    @property
+    def closed(self) -> bool:
+        return self._pipe.closed
+
+    def write(self, data: bytes) -> None:
+        with suppress(OSError):
+            self._pipe.write(data)
+            self._pipe.flush()
+
+    def flush(self) -> None:
+        """Every write is flushed."""
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._pipe.close()

@@ -1,0 +1,50 @@
+"""The checkers that this process has running. They end with it."""
+
+import atexit
+import shutil
+import tempfile
+from functools import cache
+from pathlib import Path
+from threading import Lock
+
+from .checker import Checker
+from .profile import Profile
+
+MAX_CHECKERS = 8
+"""Beyond this, the one that has gone unused the longest is ended."""
+
+_lock = Lock()
+_running: list[Checker] = []
+
+
+def checker_for(profile: Profile) -> Checker:
+    with _lock:
+        checker = next((it for it in _running if it.profile == profile), None) or Checker(profile)
+        _running[:] = [*(it for it in _running if it is not checker), checker]
+        if len(_running) > MAX_CHECKERS:
+            _running.pop(0).close()
+    return checker
+
+
+@cache
+def scratch_folder() -> Path:
+    """For configuration of our own, and for the stand-ins of buffers that have no path."""
+    return Path(tempfile.mkdtemp(prefix="treecoder-")).resolve()
+
+
+def stand_in(path: Path | None, suffix: str) -> Path:
+    """A path for a buffer that has none, or whose name its checker would pass over."""
+    if path:
+        return path.with_name(path.name.replace(".", "_") + suffix)
+    (file := scratch_folder() / f"untitled{suffix}").touch()
+    return file
+
+
+@atexit.register
+def close_checkers() -> None:
+    with _lock:
+        while _running:
+            _running.pop().close()
+        if scratch_folder.cache_info().currsize:
+            shutil.rmtree(scratch_folder(), ignore_errors=True)
+            scratch_folder.cache_clear()

@@ -1,0 +1,60 @@
+"""What sets one checker apart from another: how it starts, and what its diagnostics mean."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+
+
+class Kind(Enum):
+    NAME = auto()  # A name that nothing defines.
+    MEMBER = auto()  # A member that its receiver lacks.
+    IMPORT = auto()  # A module that cannot be found.
+    SYNTAX = auto()
+    UNFINISHED = auto()  # More code further down could mend it, as with a missing return.
+    DOUBTFUL = auto()  # Correct code often has it, as with a value that may be None.
+    TYPE = auto()  # Any other.
+
+
+@dataclass(frozen=True)
+class Error:
+    kind: Kind
+    rule: str
+    message: str
+    start: int
+    end: int
+    """Offsets in the text that was checked, in characters."""
+
+
+class Unavailable(Exception):
+    """The checker cannot answer now. The message gives the cause and any remedy."""
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Files with equal profiles share one process."""
+
+    name: str
+    command: tuple[str, ...]
+    root: Path
+    language_id: str
+    suffixes: tuple[str, ...]
+    """Of the files that it reads, its own configuration aside."""
+    classify: Callable[[str, str], Kind | None]
+    """From a diagnostic's rule and message. None for one that says nothing against the code."""
+    canary: str
+    """A file with an error. A checker that lets it pass is not checking that path."""
+    remedy: str
+    """What the user can do if it does not start."""
+    import_remedy: str
+    """What the user can do if it cannot find the project's dependencies."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Its `initializationOptions`."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The answers to `workspace/configuration`, by section."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    libraries: tuple[Path, ...] = ()
+    """Folders outside the root in which packages come and go."""
+    loads_in_background: bool = False
+    """Then nothing is asked of it until its `experimental/serverStatus` is quiescent."""

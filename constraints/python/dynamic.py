@@ -1,0 +1,52 @@
+"""Recognise errors that come from a class whose members are made while the program runs."""
+
+import re
+from itertools import takewhile
+
+from ..checkers import Error, Kind
+from ..indentation import indent_at
+from ..types import Trial
+
+_TELLING_MEMBERS = frozenset(
+    ("_meta", "refresh_from_db", "contribute_to_class", "__tablename__", "__table__", "__mapper__")
+)
+"""Of the models and fields of Django, SQLAlchemy and their like."""
+_TELLING_TYPES = re.compile(
+    r"\b(?:\w+Field|ForeignKey|\w*Manager|Column(?:Element)?|Relationship\w*|cached_property)\b"
+)
+"""Descriptors that a checker takes at face value, where an instance holds a plain value."""
+_MAKES_MEMBERS = re.compile(
+    r"\bsetattr\(\s*(?:self|cls)\b|\b(?:self|cls)\.__dict__\s*(?:\.update|\[|=|\|=)"
+    r"|\bvars\(self\)\s*(?:\.update|\[)|\bmetaclass\s*=\s*(?!(?:abc\.)?ABCMeta)|def __setattr__"
+)
+_WHY = "its class makes members while the program runs"
+
+
+def why_dynamic(error: Error, trial: Trial) -> str | None:
+    if error.kind is Kind.NAME:
+        return None
+    if _TELLING_TYPES.search(error.message) and error.kind is not Kind.MEMBER:
+        return _WHY
+    name = re.search(r"(?<=\.)\w+$", trial.source[max(0, error.start - 1) : error.end])
+    if error.kind is not Kind.MEMBER or name is None:
+        return None
+    start = error.end - len(name[0])
+    if not _TELLING_MEMBERS.isdisjoint(trial.members(start, error.end)):
+        return _WHY
+    if any(_MAKES_MEMBERS.search(it) for it in _class_bodies(trial, start - 2)):
+        return _WHY
+    return None
+
+
+def _class_bodies(trial: Trial, receiver: int) -> list[str]:
+    """The source of the receiver's class. A stub has said all that there is to know."""
+    bodies = []
+    for path, number in trial.type_definitions(receiver):
+        source = {**trial.draft.buffers, trial.draft.path: trial.source}.get(path)
+        if source is None and path.suffix == ".py" and path.is_file():
+            source = path.read_text(encoding="utf-8-sig", errors="replace")
+        header, *lines = (source or "").split("\n")[number:] or [""]
+        inside = indent_at(header) + " ", indent_at(header) + "\t", ")", "#"
+        body = takewhile(lambda it, inside=inside: it.startswith(inside) or not it.strip(), lines)
+        bodies.append("\n".join([header, *body]))
+    return bodies

@@ -1,0 +1,7 @@
+"""The `types` constraint. Each language supplies a `Program` that its checker can read."""
+
+from .constraint import Types
+from .program import Program, Statement
+from .trial import Trial, Trials
+
+__all__ = ["Program", "Statement", "Trial", "Trials", "Types"]

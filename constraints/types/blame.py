@@ -1,0 +1,98 @@
+"""Which of a trial's errors are the written text's fault."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ...engine import Outcome, Verdict
+from ..checkers import Error, Kind
+from ..syntax import fault
+from .trial import Trial
+
+DOUBT_LOGW = -3.0
+"""For an error that correct code has often enough that it must not be vetoed."""
+
+_NAMES = (Kind.NAME, Kind.MEMBER)
+
+
+@dataclass(frozen=True)
+class Blame:
+    trial: Trial
+    is_final: bool
+
+    def verdict(self) -> Verdict:
+        """The first veto, else the gravest doubt."""
+        worst = Verdict.passed()
+        for verdict in self._verdicts():
+            if verdict.outcome is Outcome.REJECTED:
+                return verdict
+            worst = min(verdict, worst, key=lambda it: it.logw)
+        return worst
+
+    def _verdicts(self) -> Iterator[Verdict]:
+        trial, program = self.trial, self.trial.trials.program
+        errors = sorted(trial.errors(), key=lambda error: (not self._touches(error), error.start))
+        text = trial.source[trial.start : trial.end]
+        # Closing `f(a,` would invent a missing argument, so there only names are judged.
+        is_whole = not any(it.kind is Kind.SYNTAX and self._is_near(it) for it in errors)
+        is_whole &= not self.is_final or (trial.end == trial.resumes and not text.endswith(","))
+        for error in errors:
+            if error.kind is Kind.SYNTAX or not (is_whole or error.kind in _NAMES):
+                continue
+            is_certain = self._is_certain(error)
+            if is_certain is None:
+                continue
+            reason = error.message.partition("\n")[0]
+            if excuse := program.excuse(error, trial):
+                yield Verdict.abstained(excuse)
+            elif is_certain:
+                offset = _name_start(error, trial.source) - trial.start
+                yield fault(reason, text, offset if offset < len(text) else 0)
+            else:
+                yield Verdict(Outcome.ABSTAINED, DOUBT_LOGW if self.is_final else 0.0, reason)
+
+    def _is_certain(self, error: Error) -> bool | None:
+        """None if the error is not the text's doing at all."""
+        trial, trials = self.trial, self.trial.trials
+        statement, is_body = trials.program.statement, bool(trials.site.stub)
+        if error.kind is Kind.UNFINISHED and not (self.is_final and is_body):
+            return False if self._touches(error) and self.is_final else None
+        if self._touches(error):
+            return None if self._was_there(error) else error.kind is not Kind.DOUBTFUL
+        if error.kind in _NAMES and error.end == trial.start and trial.end > trial.start:
+            return False  # The text ends a word there, which the user may not have finished.
+        typed_from = trial.start - statement.typed + statement.bindings
+        is_users = error.end > typed_from and error.start < trial.resumes + statement.rest
+        if is_users or not self.is_final or statement.neutral is None or self._is_old(error):
+            return None
+        is_target = trial.start - statement.typed <= error.start < trial.start
+        return error.kind is not Kind.DOUBTFUL and (is_body or is_target)
+
+    def _touches(self, error: Error) -> bool:
+        return error.end > self.trial.start and error.start < self.trial.end
+
+    def _is_near(self, error: Error) -> bool:
+        statement = self.trial.trials.program.statement
+        first, last = self.trial.start - statement.typed, self.trial.resumes + statement.rest
+        return first <= error.start <= last
+
+    def _is_old(self, error: Error) -> bool:
+        """By rule and place. A message may change with the type of what the statement binds."""
+        trial, baseline = self.trial, self.trial.trials.baseline
+        shift = len(trial.source) - len(baseline.source) if error.start >= trial.start else 0
+        place = error.rule, error.start - shift
+        return any((old.rule, old.start) == place for old in baseline.errors())
+
+    def _was_there(self, error: Error) -> bool:
+        """Did the construct around the cursor's line have this error before the line was filled?"""
+        trial = self.trial
+        if "\n" not in trial.source[error.start : trial.start]:
+            return False
+        said = error.message, error.start
+        return any((old.message, old.start) == said for old in trial.trials.of("").errors())
+
+
+def _name_start(error: Error, source: str) -> int:
+    """Some checkers mark the whole of `a.b.c`, though only `c` is at fault."""
+    name = re.search(r"\w+$", source[error.start : error.end])
+    return error.start + name.start() if name and error.kind is Kind.MEMBER else error.start

@@ -1,0 +1,137 @@
+"""A type checker as a constraint: asked after a dot, at each statement's end, and at the end."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from ...engine import Cadence, Outcome, Verdict
+from ..checkers import Error, Kind, Unavailable
+from ..language import Insertion, Site
+from .blame import Blame
+from .members import judge_members, propose_members
+from .program import Program
+from .trial import Trial, Trials
+
+MAX_FILE_CHARS = 1_000_000
+LOADING_SECONDS = 120
+"""How long deep mode waits for a checker to load the project."""
+
+
+class Types:
+    name = "types"
+    cadence = Cadence.TOKEN
+
+    def __init__(self, program: Callable[[Site], Program], site: Site) -> None:
+        self._program, self._site = program, site
+        self._insertions: dict[str, tuple[Insertion, ...]] = {}
+        self._trials: Trials | None = None
+        self._outage = ""
+        try:
+            if len(site.before) + len(site.after) > MAX_FILE_CHARS:
+                raise Unavailable(f"The file has over {MAX_FILE_CHARS:,} characters.")
+            self._trials = Trials(site, program(site))
+            self._trials.baseline.begin()  # The checker starts while the model reads the prompt.
+        except Unavailable as error:
+            self._outage = str(error)
+
+    def prepare(self) -> None:
+        if self._trials:
+            with suppress(Unavailable):  # The verdicts will say why.
+                replace(self._trials.baseline, patience_seconds=LOADING_SECONDS).errors()
+
+    def start(self) -> bytes:
+        return b""
+
+    def extend(self, state: bytes, piece: bytes, /) -> tuple[bytes, Verdict]:
+        text, read = _text(state + piece), len(_text(state))
+        try:
+            return state + piece, self._judge_prefix(text, read) or Verdict.passed()
+        except Unavailable as error:
+            return state + piece, Verdict.unavailable(str(error))
+
+    def finish(self, state: bytes, /) -> Verdict:
+        text = _text(state)
+        if self._trials is None:
+            return Verdict.unavailable(self._outage)
+        if not text.strip():
+            return Verdict.abstained("there is nothing to check")
+        try:
+            closing = self._trials.program.closing(text)
+            verdict, self._insertions[text] = self._judge(self._trials, text, closing, final=True)
+            if verdict.outcome is Outcome.PASSED and (missing := _unresolved(self._trials)):
+                return Verdict.unavailable(missing)
+        except Unavailable as error:
+            return Verdict.unavailable(str(error))
+        return verdict
+
+    def proposals(self, state: bytes, /) -> list[bytes]:
+        with suppress(Unavailable):
+            if self._trials:
+                return [rest.encode() for rest in propose_members(self._trials, _text(state))]
+        return []
+
+    def insertions(self, text: str) -> Sequence[Insertion]:
+        return self._insertions.get(text, ())
+
+    def _judge_prefix(self, text: str, read: int) -> Verdict | None:
+        if self._trials is None:
+            return None
+        if "\n" in text[read:]:
+            lines = text[: text.rindex("\n")].rstrip()
+            is_new = len(lines) > len(text[: max(0, text.rfind("\n", 0, read))].rstrip())
+            if is_new and (repair := self._trials.program.repair(lines)) is not None:
+                verdict, _ = self._judge(self._trials, lines, repair, final=False)
+                if verdict.outcome is Outcome.REJECTED:
+                    return verdict
+        return judge_members(self._trials, text, read)
+
+    def _judge(
+        self, trials: Trials, text: str, closing: str, *, final: bool
+    ) -> tuple[Verdict, tuple[Insertion, ...]]:
+        """With an import added for an undefined name, if just one way of it passes."""
+        trial = trials.of(text, closing)
+        for error in filter(partial(_may_lack_import, trial), trial.errors()):
+            name, following = trial.source[error.start : error.end], trial.source[error.end :][:80]
+            ways = []
+            for way in trials.program.imports(name, following):
+                if f"\n{way.text}" not in f"\n{trials.site.before}":
+                    amended = self._amended(trials, way)
+                    verdict, more = self._judge(amended, text, closing, final=final)
+                    if verdict.outcome is not Outcome.REJECTED and verdict.logw == 0:
+                        ways.append((verdict, (way, *(replace(it, line=way.line) for it in more))))
+            if len(ways) == 1:
+                return ways[0]
+            if ways or error.end > trial.start:
+                break
+        return Blame(trial, final).verdict(), ()
+
+    def _amended(self, trials: Trials, insertion: Insertion) -> Trials:
+        lines = trials.site.before.split("\n")
+        lines[insertion.line] = insertion.text + lines[insertion.line]
+        site = replace(trials.site, before="\n".join(lines))
+        return Trials(site, self._program(site))
+
+
+def _text(written: bytes) -> str:
+    return written.decode(errors="ignore").replace("\r", "")
+
+
+def _may_lack_import(trial: Trial, error: Error) -> bool:
+    """A name that the user began. A whole body may bring any import that it needs."""
+    typed_from = trial.start - trial.trials.program.statement.typed
+    until = trial.end if trial.trials.site.stub else trial.start
+    return error.kind is Kind.NAME and typed_from <= error.start < until
+
+
+def _unresolved(trials: Trials) -> str:
+    """What an unknown module holds cannot be checked. An indented import may be optional."""
+    baseline = trials.baseline
+    for error in baseline.errors():
+        line_start = baseline.source.rfind("\n", 0, error.start) + 1
+        if error.kind is Kind.IMPORT and not baseline.source[line_start].isspace():
+            module, profile = baseline.source[error.start : error.end], trials.program.profile
+            return (
+                f"{profile.name} cannot find {module}, so it checks less. {profile.import_remedy}"
+            )
+    return ""

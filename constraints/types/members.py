@@ -1,0 +1,64 @@
+"""After a dot, hold a name to the receiver's members before the line is written to its end."""
+
+import re
+from collections.abc import Iterator
+
+from ...engine import Verdict
+from ..checkers import Kind
+from ..syntax import fault
+from ..vicinity import advance
+from .trial import Trials
+
+_ACCESS = re.compile(r"(?:\b(?!\d)\w+|[)\]\"?])\s*\.(\w*)")
+
+
+def judge_members(trials: Trials, text: str, read: int) -> Verdict | None:
+    """A veto on a name that grew or ended in `text[read:]`. The checker has the last word."""
+    site = trials.site
+    for access, start, end in _accesses(trials, text):
+        name, is_growing = access[1], end == len(text)
+        # What the file says elsewhere is probably right, and is not worth a question.
+        said = access[0] if is_growing else access.string[access.start() : access.end() + 1]
+        if end < max(read, 1) or not name or said in site.before or said in site.after:
+            continue
+        members = _members(trials, text[:end], start)
+        if not members or name in members:
+            continue
+        if is_growing and any(member.startswith(name) for member in members):
+            continue
+        trial = trials.of(text[:end], trials.program.closing(text[:end])).impatient()
+        for error in trial.errors():
+            is_about_it = error.kind is Kind.MEMBER and error.end == trial.end
+            if is_growing and "|" in error.message:
+                continue  # For a union, only the members that all its types share are listed.
+            if is_about_it and not trials.program.excuse(error, trial):
+                return fault(error.message.partition("\n")[0], text, start)
+    return None
+
+
+def propose_members(trials: Trials, text: str) -> list[str]:
+    """The rest of each member that `text` may be spelling."""
+    return [
+        member.removeprefix(access[1])
+        for access, start, end in _accesses(trials, text)
+        if end == len(text)
+        for member in _members(trials, text, start)
+        if member.startswith(access[1])
+    ]
+
+
+def _accesses(trials: Trials, text: str) -> Iterator[tuple[re.Match[str], int, int]]:
+    """The last lines' reads of a member, each with the span of its name, counted in `text`."""
+    near = trials.program.near
+    code, cursor = advance(near, text).code, len(near.before)
+    at = code.rfind("\n", 0, max(0, code.rfind("\n"))) + 1
+    while access := _ACCESS.search(code, at):
+        at, end = access.start(1) - cursor, access.end(1) - cursor
+        if end >= 0 and trials.program.reads_member(text[: max(0, at)]):
+            yield access, at, end
+        at += cursor
+
+
+def _members(trials: Trials, text: str, start: int) -> frozenset[str]:
+    trial = trials.of(text, trials.program.closing(text)).impatient()
+    return trial.members(trial.start + start, trial.end)

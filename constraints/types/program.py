@@ -1,0 +1,63 @@
+"""What a language must know to put a half-written file before its checker."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from ..checkers import Error, Profile
+from ..language import Insertion
+from ..vicinity import Vicinity
+
+if TYPE_CHECKING:
+    from .trial import Trial
+
+
+@dataclass(frozen=True)
+class Statement:
+    """The user's own part of the statement at the cursor, in characters on either side."""
+
+    typed: int
+    bindings: int
+    """How much of the typed part names what the statement binds, such as `x = `."""
+    rest: int
+    neutral: str | None
+    """An errorless text for all that follows the bindings. None if the file's shape needs more."""
+
+
+class Program(Protocol):
+    """The file at one site. Making one raises `Unavailable` if it has no checker."""
+
+    @property
+    def near(self) -> Vicinity: ...
+
+    @property
+    def profile(self) -> Profile: ...
+
+    @property
+    def path(self) -> Path:
+        """The file's own, or a stand-in for a buffer that has none."""
+        ...
+
+    @property
+    def statement(self) -> Statement: ...
+
+    def repair(self, text: str) -> str | None:
+        """What to append to a growing text that ends with a whole statement, else None."""
+        ...
+
+    def closing(self, text: str) -> str:
+        """What the user has yet to type after `text` for its statement to parse."""
+        ...
+
+    def reads_member(self, text: str) -> bool:
+        """`text` ends with a dot. Must the name after it exist already?"""
+        ...
+
+    def excuse(self, error: Error, trial: "Trial") -> str | None:
+        """Why correct code could have this error, if it could."""
+        ...
+
+    def imports(self, name: str, following: str) -> Sequence[Insertion]:
+        """The ways to import an undefined name, given the text that follows it."""
+        ...

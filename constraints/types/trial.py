@@ -1,0 +1,90 @@
+"""The file with a text in place, and what its checker says of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self, TypeVar
+
+from ..checkers import Client, Draft, Error, checker_for
+from ..language import Site
+from .program import Program
+
+MAX_MEMBERS = 1000
+"""Checkers cut their lists off here."""
+STEERING_SECONDS = 0.3
+"""Members only guide the search, so it goes on without them if the checker is slow."""
+
+Answer = TypeVar("Answer")
+
+
+class Trials:
+    """Makes the trials of one site."""
+
+    def __init__(self, site: Site, program: Program) -> None:
+        self.site, self.program = site, program
+        self.checker = checker_for(profile := program.profile)
+        self._buffers = {
+            path: text
+            for path, text in site.workspace.buffers.items()
+            if path.suffix in profile.suffixes and path != program.path
+        }
+
+    def of(self, text: str, closing: str = "") -> "Trial":
+        before = self.site.before
+        return self.whole(before + text + closing + self.site.after, len(text), len(closing))
+
+    def whole(self, source: str, written: int = 0, closing: int = 0) -> "Trial":
+        start = len(self.site.before)
+        draft = Draft(self.program.path, source, self._buffers)
+        return Trial(self, draft, start, start + written, start + written + closing)
+
+    @cached_property
+    def baseline(self) -> "Trial":
+        """The half-typed file is none: an open `print(` would hide the errors below it."""
+        site, statement = self.site, self.program.statement
+        if statement.neutral is None:
+            return self.of(site.stub)
+        kept = site.before[: len(site.before) - statement.typed + statement.bindings]
+        return self.whole(kept + statement.neutral + site.after[statement.rest :])
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Its questions raise `Unavailable`."""
+
+    trials: Trials
+    draft: Draft
+    start: int
+    end: int
+    """Of the written text."""
+    resumes: int
+    """Where the user's text goes on, after any repair."""
+    patience_seconds: float = 0
+
+    @property
+    def source(self) -> str:
+        return self.draft.text
+
+    def impatient(self) -> Self:
+        return replace(self, patience_seconds=STEERING_SECONDS)
+
+    def begin(self) -> None:
+        """Have the errors looked for while the caller does something else."""
+        self.trials.checker.ask(Client.errors, self.draft)
+
+    def errors(self) -> list[Error]:
+        return self._ask(Client.errors)
+
+    def members(self, start: int, end: int) -> frozenset[str]:
+        """The names that could replace the one in this span. Empty if they are not all known."""
+        draft = replace(self.draft, text=self.source[:start] + self.source[end:])
+        names = replace(self, draft=draft)._ask(Client.completions, start)
+        return names if len(names) < MAX_MEMBERS else frozenset()
+
+    def type_definitions(self, offset: int) -> list[tuple[Path, int]]:
+        return self._ask(Client.type_definitions, offset)
+
+    def _ask(self, question: Callable[..., Answer], *more: int) -> Answer:
+        checker, stop = self.trials.checker, self.trials.site.stop
+        return checker.wait(checker.ask(question, self.draft, *more), stop, self.patience_seconds)
