@@ -23,11 +23,12 @@ _ISOLATION = (
     # When the first process of a PID namespace ends, the kernel ends all the others.
     *("--as-pid-1", "--die-with-parent"),
 )
-_RIGHTS_TO_STEP_DOWN = ("CAP_SETUID", "CAP_SETGID", "CAP_DAC_OVERRIDE")
+_RIGHTS_TO_STEP_DOWN = ("CAP_SETUID", "CAP_SETGID", "CAP_SETPCAP", "CAP_DAC_OVERRIDE")
 # The one right that is kept lets it read root's workspace. Mounts stay read-only despite it.
 _STEP_DOWN = (
     *("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"),
-    *("--inh-caps=-all,+dac_override", "--ambient-caps=-all,+dac_override", "--"),
+    *("--inh-caps=-all,+dac_override", "--ambient-caps=-all,+dac_override"),
+    *("--securebits=+no_setuid_fixup", "--"),  # Or access() would not count that right.
 )
 
 

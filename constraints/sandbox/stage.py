@@ -1,5 +1,6 @@
 """Where the files that are laid over a workspace are kept, and if need be a copy of the rest."""
 
+import filecmp
 import os
 import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -51,8 +52,9 @@ class Stage:
         place.unlink(missing_ok=True)
         place.write_bytes(text.encode(errors="surrogateescape"))
         # Python takes cached bytecode for a file of the same size from the same second.
-        if path.exists() and int(path.stat().st_mtime) == int(written := place.stat().st_mtime):
-            os.utime(place, (written + 1, written + 1))
+        if path.is_file() and _stamp(path) == _stamp(place) and not filecmp.cmp(path, place, False):
+            later = place.stat().st_mtime + 1
+            os.utime(place, (later, later))
 
     def _copy(self) -> None:
         entries = {entry for folder in self._copied for entry in self._entries(folder)}
@@ -82,3 +84,8 @@ class Stage:
     def _is_source(self, folder: Path) -> bool:
         marked = any(os.path.lexists(folder / mark) for mark in _MARKS_OF_GENERATED)
         return not (marked or folder.name in _GENERATED or folder == self.folder.parent)
+
+
+def _stamp(file: Path) -> tuple[int, int]:
+    status = file.stat()
+    return status.st_size, int(status.st_mtime)

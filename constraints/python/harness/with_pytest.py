@@ -7,6 +7,7 @@ from collections.abc import Generator
 from typing import Any
 
 import pytest
+from _pytest.config import Config  # Before pytest 7, it has no public name.
 
 from .witness import Witness
 
@@ -15,6 +16,8 @@ Hook = Generator[None, Any, None]
 
 def run(witness: Witness) -> None:
     witness.begin("", "")
+    # Rewriting the asserts of installed plugins, with nowhere to cache them, doubles a run's time.
+    Config._mark_plugins_for_rewrite = lambda *_, **__: None  # pyright: ignore
     # Uncaptured output is held to the sandbox's limit.
     options = ["--capture=no", "--tb=line", "--color=no", "--maxfail=0", "-qq"]
     options += ["--continue-on-collection-errors", "-o", f"cache_dir={tempfile.mkdtemp()}"]
@@ -66,6 +69,11 @@ class _Plugin:
             return not chosen or any(f"{name}::".startswith(f"{it}::") for it in chosen)
 
         items[:] = filter(is_chosen, items)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtestloop(self) -> Hook:
+        if not (yield).excinfo:
+            self._witness.leave()  # Nobody reads the summary.
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Hook:

@@ -2,9 +2,11 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
+from tests.constraints.sandbox import projects
 from tests.constraints.sandbox.projects import judge, needs, write_project
 from treecoder.constraints import NotReady, Site, Workspace
 from treecoder.constraints.python import running
@@ -24,6 +26,12 @@ DOCUMENTED = '''
 TEST_ADD = "from calc import add\ndef test_add():\n    assert add(1, 2) == 3\n"
 RIGHT, WRONG = "return a + b", "return a - b"
 
+abstains = partial(projects.abstains, text=RIGHT)
+
+
+def tells_apart(constraint, right=RIGHT, wrong=WRONG):
+    return projects.tells_apart(constraint, right, wrong)
+
 
 @pytest.fixture
 def project(tmp_path):
@@ -33,21 +41,6 @@ def project(tmp_path):
 @pytest.fixture
 def tests(project):
     return lambda files, **options: running.Tests(project(files, **options))
-
-
-def tells_apart(constraint, right=RIGHT, wrong=WRONG):
-    """Gives the reason for the rejection."""
-    constraint.prepare()
-    good, bad = judge(constraint, right), judge(constraint, wrong)
-    assert (good.outcome, bad.outcome) == (Outcome.PASSED, Outcome.REJECTED), (good, bad)
-    return bad.reason
-
-
-def abstains(constraint, text=RIGHT):
-    constraint.prepare()
-    verdict = judge(constraint, text)
-    assert verdict.outcome is Outcome.ABSTAINED, verdict
-    return verdict.reason
 
 
 def test_a_doctest_says_what_it_got_and_expected(tests):

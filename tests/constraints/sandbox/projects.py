@@ -7,6 +7,7 @@ from textwrap import dedent
 import pytest
 
 from treecoder.constraints import Site, Workspace
+from treecoder.engine import Outcome
 
 
 def needs(*programs):
@@ -35,6 +36,21 @@ def write_project(root, files, *, unsaved=(), tests=(), stop=lambda: False, **wo
 def judge(constraint, text):
     state, _ = constraint.extend(constraint.start(), text.encode())
     return constraint.finish(state)
+
+
+def tells_apart(constraint, right, wrong):
+    """Gives the reason for the rejection."""
+    constraint.prepare()
+    good, bad = judge(constraint, right), judge(constraint, wrong)
+    assert (good.outcome, bad.outcome) == (Outcome.PASSED, Outcome.REJECTED), (good, bad)
+    return bad.reason
+
+
+def abstains(constraint, text):
+    constraint.prepare()
+    verdict = judge(constraint, text)
+    assert verdict.outcome is Outcome.ABSTAINED, verdict
+    return verdict.reason
 
 
 def contents(folder: Path):

@@ -1,0 +1,143 @@
+"""A file of a cargo workspace, built in a target folder of our own that stays warm."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from platformdirs import user_cache_path
+
+from ..language import NotReady, Site
+from ..overlay import Overlay
+from ..running import Stopped
+from ..sandbox import Sandbox, holds_home
+from .crate import Command, Crate, Recipe, build_failure
+from .manifests import Target, folders_needed, read_targets, targets_of
+from .subject import Function
+from .toolchain import Toolchain, furnish_cargo_home
+
+_JSON = "--message-format=json"
+_VARIABLES = {
+    "CARGO_NET_OFFLINE": "true",
+    "CARGO_TERM_COLOR": "never",
+    "CARGO_TERM_QUIET": "false",  # A quiet cargo has its tests print dots in place of names.
+    "CARGO_PROFILE_DEV_DEBUG": "0",
+    "RUSTC_WRAPPER": "",  # A compiler cache needs its server, which is out of reach.
+}
+
+
+class CargoPackage(Crate):
+    feature_choices = ([], ["--all-features"])
+
+    def __init__(self, site: Site, overlay: Overlay, toolchain: Toolchain, root: Path) -> None:
+        super().__init__(site, overlay, toolchain, root)
+        if holds_home(root):
+            raise NotReady(f"{root} holds your home folder. Move the package to one of its own.")
+        self._cargo = toolchain.program("cargo")
+        key = hashlib.sha256(os.fsencode(root) + bytes([site.workspace.sandboxed])).hexdigest()
+        self._cache = user_cache_path("treecoder", appauthor=False) / "builds" / key[:16]
+        self._cache.mkdir(parents=True, exist_ok=True)
+        home, builds = self._cache / "home", self._cache / "target"
+        with self._locked():
+            tools = [*toolchain.paths, Path(self._cargo), *furnish_cargo_home(home)]
+        confined = site.workspace.sandboxed
+        self.sandbox = Sandbox(folders_needed(root), tools, builds=builds, confined=confined)
+        self.variables |= _VARIABLES | {"CARGO_HOME": str(home)}
+        self.variables |= dict.fromkeys(("CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"), str(builds))
+        self._unsaved = overlay.laid([root])
+        lock_file = root / "Cargo.lock"  # cargo insists on bringing it up to date.
+        self.files = {**self._unsaved, lock_file: overlay.read(lock_file)}
+        self.editable = [lock_file]
+        self._targets = self._read_targets()
+        self.own_targets = targets_of(overlay.path, self._targets)
+
+    def checks(self, features: Command) -> list[Command]:
+        return [
+            [self._cargo, "check", _JSON, *target.options, *features, *profile]
+            for profile in ([], ["--profile=test"])
+            for target in self.own_targets
+        ]
+
+    def program(self, features: Command) -> Recipe:
+        target = self.own_targets[0]
+        options = [*target.options, *features]
+        run = [self._cargo, "run", "--quiet", *options]
+        has_main = target.kind in ("bin", "example")
+        return Recipe(
+            [self._cargo, "build", _JSON, *options], (lambda _: run) if has_main else None
+        )
+
+    def doc_tests(self, features: Command) -> Recipe | None:
+        target = self.own_targets[0]
+        if target.kind != "lib":
+            return None
+        test = [self._cargo, "test", "--doc", f"--package={target.package}", *features]
+        return Recipe([*test, _JSON, "--", "--list"], lambda arguments: [*test, "--", *arguments])
+
+    def tests_in(self, file: Path, features: Command) -> list[Recipe]:
+        def recipe(target: Target) -> Recipe:
+            is_own = target.package == self.own_targets[0].package
+            test = [self._cargo, "test", *target.options, *(features if is_own else ())]
+            return Recipe([*test, _JSON, "--no-run"], lambda arguments: [*test, "--", *arguments])
+
+        return list(map(recipe, targets_of(file, self._targets)))
+
+    def files_that_may_test(self, function: Function) -> list[Path]:
+        """Those of its package, and those of other packages that name its crate."""
+        own = self.own_targets[0]
+        return [
+            file
+            for file in self.overlay.files_in(self.root)
+            if self._package_of(file) == own.package or own.name in self.overlay.read(file)
+        ]
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        with self._locked():
+            self._forget_other_overlays()
+            yield
+
+    def _forget_other_overlays(self) -> None:
+        """cargo goes by time stamps, and would take a build of an old candidate for the file's."""
+        record = self._cache / "laid.json"
+        laid = sorted([*self._unsaved.items(), (self.overlay.path, "")])
+        digest = hashlib.sha256(ascii(laid).encode()).hexdigest()
+        last_digest, stale = digest, []
+        with suppress(OSError, ValueError):
+            last_digest, stale = json.loads(record.read_bytes())
+        stale = {target.package for target in self._targets}.intersection(stale)
+        if last_digest != digest and stale:
+            clean = [self._cargo, "clean", *(f"--package={name}" for name in stale)]
+            self.build(clean, self.overlay.read(self.overlay.path))
+        record.write_text(json.dumps([digest, [self._package_of(path) for path, _ in laid]]))
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        lock = FileLock(self._cache / "lock")
+        while not lock.is_locked:
+            if self.site.stop():
+                raise Stopped
+            with suppress(Timeout):
+                lock.acquire(timeout=0.05)
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _read_targets(self) -> list[Target]:
+        command = [self._cargo, "metadata", "--no-deps", "--format-version=1"]
+        run = self.run(command, self.overlay.read(self.overlay.path))
+        if not run.ok:
+            raise build_failure(run)
+        inside = self.sandbox.inside(self.root)
+        return read_targets(
+            run.output,
+            lambda path: Path(os.path.normpath(self.root / os.path.relpath(path, inside))),
+        )
+
+    def _package_of(self, file: Path) -> str:
+        around = [target for target in self._targets if file.is_relative_to(target.folder)]
+        return max(around, key=lambda target: len(target.folder.parts)).package if around else ""
