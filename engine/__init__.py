@@ -1,6 +1,7 @@
 """Constrained decoding as a search of a tree."""
 
 from .aggregation import Answer, by_count, top_k
+from .chat import Chat
 from .constraint import Cadence, Constraint, Outcome, Verdict
 from .ending import End, Ending
 from .expansion import Exact, Greedy, Stochastic
@@ -8,7 +9,7 @@ from .model import Model, ModelError
 from .models import load_model
 from .models.table import TableModel
 from .search import Search, Strategy
-from .strategies import STRATEGIES, Beam, BestFirst, Sampling
+from .strategies import STRATEGIES, Beam, BestFirst, Distinct, Sampling
 from .termination import (
     Termination,
     after_complete,
@@ -17,16 +18,20 @@ from .termination import (
     after_tokens,
     when_set,
 )
+from .thinking import AfterThinking, thinking_aloud
 from .tree import Node, Status, Tree
 from .vocabulary import Vocabulary
 
 __all__ = [
     "STRATEGIES",
+    "AfterThinking",
     "Answer",
     "Beam",
     "BestFirst",
     "Cadence",
+    "Chat",
     "Constraint",
+    "Distinct",
     "End",
     "Ending",
     "Exact",
@@ -51,6 +56,7 @@ __all__ = [
     "after_tokens",
     "by_count",
     "load_model",
+    "thinking_aloud",
     "top_k",
     "when_set",
 ]

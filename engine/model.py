@@ -6,6 +6,7 @@ from typing import Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .chat import Chat
 from .vocabulary import Vocabulary
 
 Tokens: TypeAlias = tuple[int, ...]
@@ -35,6 +36,32 @@ class Model(Protocol):
         """The longest path that the model can read."""
         ...
 
-    def logprobs(self, paths: Sequence[Tokens], stop: Stop = never) -> list[Row]:
-        """What follows each path, in one batch. Raises `Interrupted` soon after `stop()`."""
+    @property
+    def chat(self) -> Chat | None:
+        """How to ask it for something. None for a base model."""
         ...
+
+    def logprobs(
+        self, paths: Sequence[Tokens], stop: Stop = never, *, background: bool = False
+    ) -> list[Row]:
+        """What follows each path, in one batch. Raises `Interrupted` soon after `stop()`.
+
+        A `background` call gives way to all others, even in the middle of a pass.
+        """
+        ...
+
+
+class View:
+    """A model as one search uses it: in the background, or with another spelling of its tokens."""
+
+    def __init__(
+        self, model: Model, *, background: bool = False, vocabulary: Vocabulary | None = None
+    ) -> None:
+        self.vocabulary = vocabulary or model.vocabulary
+        self.max_tokens, self.chat = model.max_tokens, model.chat
+        self._model, self._background = model, background
+
+    def logprobs(
+        self, paths: Sequence[Tokens], stop: Stop = never, *, background: bool = False
+    ) -> list[Row]:
+        return self._model.logprobs(paths, stop, background=background or self._background)

@@ -38,6 +38,9 @@ class GenericBackend:
             logits = self._resume(path, stop) if self._rewinds else self._run(path, use_cache=False)
             yield path, logits.float().log_softmax(0).cpu().numpy()
 
+    def keep(self, paths: Sequence[Tokens]) -> None:
+        """There is room for the last path only."""
+
     def _resume(self, path: Tokens, stop: Stop) -> torch.Tensor:
         kept = shared_length(self._cached, path[:-1])
         if kept < len(self._cached):

@@ -42,6 +42,9 @@ class LeanBackend:
         for group in self._groups(paths):
             yield from self._compute(group, stop)
 
+    def keep(self, paths: Sequence[Tokens]) -> None:
+        self.trie.renew(paths)
+
     def _groups(self, paths: Sequence[Tokens]) -> Iterator[Sequence[Tokens]]:
         """Split the paths until each group fits the pool."""
         if len(paths) > 1 and distinct_tokens(paths) > self.trie.capacity:

@@ -14,6 +14,7 @@ from .decoder import Decoder, supports
 from .generic import GenericBackend
 from .lean import LeanBackend
 from .probe import load_weights
+from .template import read_chat
 from .tokenizer import read_vocabulary
 from .worker import Backend, LocalModel
 
@@ -49,9 +50,14 @@ def load(
             f"Model {name} could not be loaded ({cause}). "
             f"Delete {folder} if it is damaged, or set `model` to another."
         ) from error
+    try:
+        chat = read_chat(tokenizer, folder)
+    except Exception as error:  # A template is a program, and the model works without it.
+        chat = None
+        notes.append(f"The chat template of {name} failed ({error}), so it is shown files as is.")
     description = f"{name} on {where} ({runtime})"
     return LocalModel(
-        backend, vocabulary, row_bytes=row_bytes, description=description, notes=notes
+        backend, vocabulary, row_bytes=row_bytes, description=description, notes=notes, chat=chat
     )
 
 

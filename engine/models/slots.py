@@ -53,13 +53,20 @@ class SlotTrie:
         """Give slots to all the tokens of `paths`, which must fit the capacity together."""
         used: dict[Entry, None] = {}
         ends = [self._insert(path, used) for path in paths]
-        # Touching children before their parents keeps a leaf at the old end of the queue.
-        for entry in reversed(used):
-            self._by_age[entry] = None
-            self._by_age.move_to_end(entry)
+        self._touch(used)
         while len(self._by_age) > self.capacity:
             self._evict(self._by_age.popitem(last=False)[0])
         return Lease(list(used), ends, self._gather(used))
+
+    def renew(self, paths: Sequence[Tokens]) -> None:
+        """Count what the trie holds of `paths` as just used."""
+        held: dict[Entry, None] = {}
+        for path in paths:
+            entry: Entry | None = self._root
+            for token in path:
+                if entry := entry and entry.children.get(token):
+                    held[entry] = None
+        self._touch(held)
 
     def holds(self, entry: Entry, path: Tokens) -> bool:
         """Does `path` go through `entry`?"""
@@ -87,6 +94,12 @@ class SlotTrie:
             entry = entry.children[token]
             used[entry] = None
         return entry
+
+    def _touch(self, entries: dict[Entry, None]) -> None:
+        # Touching children before their parents keeps a leaf at the old end of the queue.
+        for entry in reversed(entries):
+            self._by_age[entry] = None
+            self._by_age.move_to_end(entry)
 
     def _evict(self, leaf: Entry) -> None:
         assert leaf.parent is not None and not leaf.children

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ..chat import Chat
 from ..model import Row, Stop, Tokens, never
 from ..vocabulary import Vocabulary
 
@@ -18,6 +19,7 @@ class TableModel:
     """
 
     max_tokens = 4096
+    chat: Chat | None = None
 
     def __init__(self, table: Mapping[str, Mapping[str, float]]) -> None:
         self._table = table
@@ -28,7 +30,9 @@ class TableModel:
         pieces = [word.encode() for word in self._words]
         self.vocabulary = Vocabulary(pieces, self._encode, {"<end>": 0}, start=[0])
 
-    def logprobs(self, paths: Sequence[Tokens], stop: Stop = never) -> list[Row]:
+    def logprobs(
+        self, paths: Sequence[Tokens], stop: Stop = never, *, background: bool = False
+    ) -> list[Row]:
         return [self._row(self.vocabulary.decode(path).decode()) for path in paths]
 
     def _row(self, text: str) -> Row:

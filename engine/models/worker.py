@@ -3,12 +3,15 @@
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Protocol
 
 import torch
 
-from ..model import ModelError, Row, Stop, Tokens, never
+from ..chat import Chat
+from ..model import Interrupted, ModelError, Row, Stop, Tokens, never
 from ..vocabulary import Vocabulary
+from .turns import Turns
 
 
 class Backend(Protocol):
@@ -16,6 +19,10 @@ class Backend(Protocol):
 
     def compute(self, paths: Sequence[Tokens], stop: Stop) -> Iterator[tuple[Tokens, Row]]:
         """The row of each path, in any order. It may add rows that an earlier call left unmade."""
+        ...
+
+    def keep(self, paths: Sequence[Tokens]) -> None:
+        """Let other paths leave the cache before these."""
         ...
 
 
@@ -30,9 +37,11 @@ class LocalModel:
         row_bytes: int,
         description: str,
         notes: Sequence[str] = (),
+        chat: Chat | None = None,
     ) -> None:
         self.vocabulary = vocabulary
         self.max_tokens = backend.max_tokens
+        self.chat = chat
         self.description = description
         self.notes = tuple(notes)
         """Fallbacks that were taken while loading, for the user to see."""
@@ -41,26 +50,49 @@ class LocalModel:
         self._rows: OrderedDict[Tokens, Row] = OrderedDict()
         self._max_rows = row_bytes // (4 * len(vocabulary.pieces))
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="model")
+        self._turns = Turns()
+        self._foreground: Sequence[Tokens] = ()
 
-    def logprobs(self, paths: Sequence[Tokens], stop: Stop = never) -> list[Row]:
+    def logprobs(
+        self, paths: Sequence[Tokens], stop: Stop = never, *, background: bool = False
+    ) -> list[Row]:
         for path in paths:
             if not 0 < len(path) <= self.max_tokens:
                 raise ModelError(
                     f"The model reads 1 to {self.max_tokens} tokens, and was given {len(path)}. "
                     "Change the prompt, or load the model with a larger `cache_mb`."
                 )
-        return self._thread.submit(self._logprobs, paths, stop).result() if paths else []
+        if not paths:
+            return []
+        if background:
+            return self._giving_way(paths, stop)
+        with self._turns.claimed():
+            self._foreground = paths
+            return self._thread.submit(self._logprobs, paths, stop).result()
+
+    def _giving_way(self, paths: Sequence[Tokens], stop: Stop) -> list[Row]:
+        def must_stop() -> bool:
+            return self._turns.is_claimed() or stop()
+
+        while True:
+            self._turns.wait(stop)
+            with suppress(Interrupted):
+                work = self._thread.submit(self._logprobs, paths, must_stop, background=True)
+                return work.result()
 
     @torch.inference_mode()
-    def _logprobs(self, paths: Sequence[Tokens], stop: Stop) -> list[Row]:
+    def _logprobs(self, paths: Sequence[Tokens], stop: Stop, background: bool = False) -> list[Row]:
+        """A long search in the background would flush both caches, so its own work goes first."""
+        if background:
+            self._backend.keep(self._foreground)
         missing = [path for path in dict.fromkeys(paths) if path not in self._rows]
         for path, row in self._backend.compute(missing, stop) if missing else ():
             row.flags.writeable = False  # Later searches get the same array.
             self._rows[path] = row
             self.rows_computed += 1
         rows = [self._rows[path] for path in paths]
-        for path in paths:
-            self._rows.move_to_end(path)
+        for path in missing if background else paths:
+            self._rows.move_to_end(path, last=not background)
         while len(self._rows) > self._max_rows:
             self._rows.popitem(last=False)
         return rows

@@ -1,6 +1,7 @@
 """Beam search: the likeliest hypotheses, advanced together."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..expansion import Greedy
@@ -27,7 +28,7 @@ class Beam:
     def _select(self, search: Search, nodes: list[Node]) -> list[Node]:
         beam: list[Node] = []
         floor = -math.inf
-        for node in search.best(nodes):
+        for node in _faultless_first(search, nodes):
             floor = max(floor, node.score - self.margin)
             if node.score < floor:
                 break
@@ -36,3 +37,10 @@ class Beam:
             if len(beam) == self.width:
                 break
         return beam
+
+
+def _faultless_first(search: Search, nodes: list[Node]) -> Iterator[Node]:
+    """A hypothesis that holds the word at which another failed waits, so search resumes there."""
+    faults = search.tree.faulty_starts()
+    yield from search.best(node for node in nodes if not node.text.startswith(faults))
+    yield from search.best(node for node in nodes if node.text.startswith(faults))

@@ -34,6 +34,7 @@ class BestFirst:
             node.penalty = math.inf
             tree.move_to([node.parent] if node.parent else [])
         elif not search.check(child):
+            search.steer(child)
             tree.move_to([self._back_up(child)])
         elif child.is_open:
             tree.move_to([child])

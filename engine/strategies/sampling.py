@@ -20,6 +20,7 @@ class Sampling:
 
     width: int
     max_draws: int = 64
+    temperature: float = 1.0
 
     def step(self, search: Search) -> None:
         tree = search.tree
@@ -33,7 +34,7 @@ class Sampling:
 
     def _draw(self, search: Search, node: Node, row: Row) -> Node | None:
         """One child in proportion to p·Φ, by rejection sampling that learns each Φ it meets."""
-        mass = np.exp(row.astype(np.float64))
+        mass = np.exp((row.astype(np.float64) - row.max(initial=-1e30)) / self.temperature)
         weighed: set[int] = set()
         while len(weighed) < self.max_draws and (total := mass.sum()) > 0:
             token = int(search.rng.choice(len(mass), p=mass / total))

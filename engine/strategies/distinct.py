@@ -1,0 +1,71 @@
+"""Sampling without replacement, for checks that can only judge a finished text.
+
+Each node knows what share of the probability below it is still untried, and tokens are drawn in
+proportion to that. So a failure is never drawn again, and its near relatives less often.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..expansion import Greedy
+from ..search import Search
+from ..tree import Node
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """The greedy text alone, then `width` samples at a time among the `j` likeliest tokens.
+
+    A sample that ends makes way for a new one at once, so every pass is full. One that is
+    rejected at an offset goes back only that far, up to `j` times for each place.
+    """
+
+    width: int
+    temperature: float = 1.0
+    j: int = 6
+
+    def step(self, search: Search) -> None:
+        tree = search.tree
+        search.expand(list(dict.fromkeys(tree.active)), Greedy(self.j), lazy=True)
+        is_greedy = len(tree.active) == 1
+        samples = [self._advance(search, node, is_greedy) for node in tree.active]
+        if None in samples:
+            samples = [node for node in samples if node]
+            while len(samples) < self.width and tree.root.penalty < np.inf:
+                samples += filter(None, [self._advance(search, tree.root, is_greedy=False)])
+        tree.move_to(filter(None, samples))
+
+    def _advance(self, search: Search, node: Node, is_greedy: bool) -> Node | None:
+        """Go down to a node that the model has not read yet. None if the sample ends first."""
+        here: Node | None = node
+        while here and here.is_open and here.children and here.penalty < np.inf:
+            children, untried = list(here.children.values()), self._untried(here)
+            noise = 0.0 if is_greedy else search.rng.gumbel(size=len(children))
+            child = children[int(np.argmax(untried + noise))]
+            if search.check(child) and child.is_open and not child.children:
+                return child
+            here = child if child.is_open else self._retire(child)
+        if here is node and not node.is_open:
+            self._retire(node)  # No token can follow it.
+        return None
+
+    def _retire(self, ended: Node) -> Node | None:
+        """Take a closed node's share from its ancestors, and give the one to resume at, if any."""
+        ended.penalty, ended.visits = np.inf, 1
+        _, *ancestors = ended.lineage()
+        for node in ancestors:
+            node.penalty = -float(np.logaddexp.reduce(self._untried(node)))
+        fault = ended.rejection and ended.rejection.verdict.byte_offset
+        if fault is None or not ancestors:
+            return None
+        resume = next((node for node in ancestors if len(node.text) <= fault), ancestors[-1])
+        resume.visits += 1
+        return resume if resume.visits <= self.j else None
+
+    def _untried(self, node: Node) -> np.ndarray:
+        """The log of each child's share of the node, less what has been tried below the child."""
+        children = node.children.values()
+        logq = np.array([child.logp - node.logp for child in children]) / self.temperature
+        left = [child.logw - node.logw - child.penalty for child in children]
+        return logq - np.logaddexp.reduce(logq) + left

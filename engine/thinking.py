@@ -1,0 +1,72 @@
+"""Reasoning models, which think aloud before they answer."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .constraint import Cadence, Constraint, Verdict
+from .model import Model, View
+from .vocabulary import Vocabulary
+
+OPEN, CLOSE = b"<think>", b"</think>"
+
+
+def thinking_aloud(model: Model) -> Model:
+    """The model with its thinking marks as text. As control tokens they end what it writes."""
+    own = model.vocabulary
+    pieces = list(own.pieces)
+    for mark in (OPEN, CLOSE):
+        if (token := own.controls.get(mark.decode())) is not None:
+            pieces[token] = mark
+    return View(model, vocabulary=Vocabulary(pieces, own.encode, own.controls, own.start))
+
+
+def answer_in(text: bytes) -> bytes | None:
+    """What follows the thought and the line breaks after it. None while the model thinks."""
+    _, closed, answer = text.partition(CLOSE)
+    return answer.lstrip(b"\n") if closed else None
+
+
+@dataclass(frozen=True)
+class _Heard:
+    text: bytes
+    state: Any
+    """The wrapped constraint's, which has read the answer so far."""
+
+
+@dataclass(frozen=True)
+class AfterThinking:
+    """Holds a constraint back until the thought is over, then shows it the answer alone."""
+
+    constraint: Constraint[Any]
+
+    @property
+    def name(self) -> str:
+        return self.constraint.name
+
+    @property
+    def cadence(self) -> Cadence:
+        return self.constraint.cadence
+
+    def start(self) -> _Heard:
+        return _Heard(b"", self.constraint.start())
+
+    def extend(self, state: _Heard, piece: bytes, /) -> tuple[_Heard, Verdict]:
+        text = state.text + piece
+        news = (answer_in(text) or b"")[len(answer_in(state.text) or b"") :]
+        if not news:
+            return _Heard(text, state.state), Verdict.abstained("the answer has not begun")
+        inner, verdict = self.constraint.extend(state.state, news)
+        return _Heard(text, inner), _placed(verdict, text)
+
+    def finish(self, state: _Heard, /) -> Verdict:
+        if answer_in(state.text) is None:
+            return Verdict.rejected("the text ends in mid-thought")
+        return _placed(self.constraint.finish(state.state), state.text)
+
+
+def _placed(verdict: Verdict, text: bytes) -> Verdict:
+    """With its offset counted from the start of the thought, as the search counts."""
+    if verdict.byte_offset is None:
+        return verdict
+    thought_bytes = len(text) - len(answer_in(text) or b"")
+    return replace(verdict, byte_offset=thought_bytes + verdict.byte_offset)
