@@ -5,6 +5,7 @@ import os
 import typer
 
 from .complete import complete
+from .implement import implement
 from .serve import serve
 from .trust import trust
 
@@ -17,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (complete, serve, trust):
+for command in (complete, implement, serve, trust):
     app.command()(command)
 
 

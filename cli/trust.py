@@ -12,7 +12,7 @@ def trust(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", show_default=False)] = Path(),
     revoke: Annotated[bool, typer.Option("--revoke", help="Take the trust back.")] = False,
 ) -> None:
-    """Let the settings files in a folder choose the model."""
+    """Let a folder's tests run, and its settings files choose the model."""
     from ..completion.workspace import set_trust, trusting_folder
 
     if not revoke and not folder.is_dir():

@@ -1,7 +1,11 @@
 """From a document and a cursor to suggestions. Editors, commands and benchmarks all come here."""
 
+from ..constraints import NotReady
+from .deep import Implementation, implement
 from .document import Cursor, NothingToComplete
-from .inline import Completion, Rejected, Suggestion, complete
+from .inline import Completion, complete
+from .patch import Outdated, Patch
+from .results import Rejected, Suggestion
 from .settings import Settings, SettingsError
 from .sources import Configuration, configure
 
@@ -9,11 +13,16 @@ __all__ = [
     "Completion",
     "Configuration",
     "Cursor",
+    "Implementation",
+    "NotReady",
     "NothingToComplete",
+    "Outdated",
+    "Patch",
     "Rejected",
     "Settings",
     "SettingsError",
     "Suggestion",
     "complete",
     "configure",
+    "implement",
 ]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from ..constraints import PLAIN, Language, Site, Workspace, language_for_id, language_for_path
@@ -46,12 +47,18 @@ def locate(cursor: Cursor, configuration: Configuration) -> tuple[Language, Site
     workspace = Workspace(
         configuration.root_of(cursor.path),
         configuration.trusts(cursor.path),
-        {path: _clean(text).removeprefix("\ufeff") for path, text in cursor.buffers.items()},
+        {path: normalised(text) for path, text in cursor.buffers.items()},
         configuration.excludes,
         sandboxed=settings.sandbox != "none",
     )
     options = settings.for_language(language.name)
     return language, Site(before, after, options, cursor.path, workspace)
+
+
+@lru_cache(maxsize=128)  # Every request brings every open buffer, and few have changed.
+def normalised(text: str) -> str:
+    """A file's text as constraints see it."""
+    return _clean(text).removeprefix("\ufeff")
 
 
 def _clean(text: str) -> str:

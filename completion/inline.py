@@ -1,19 +1,18 @@
 """The inline mode: from a cursor to a few checked suggestions."""
 
-import dataclasses
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event
 from typing import Any
 
 from ..constraints import Site
+from ..constraints.language import Amending
 from ..engine import (
-    STRATEGIES,
     Answer,
+    Constraint,
     Model,
     Search,
-    Strategy,
     Termination,
     Tree,
     after_seconds,
@@ -22,6 +21,7 @@ from ..engine import (
 )
 from .document import Cursor, locate
 from .prompt import build_prompt
+from .results import Rejected, Suggestion, rejections
 from .settings import InlineSettings
 from .sources import Configuration
 
@@ -33,28 +33,13 @@ FINISHED_LOGP = math.log(0.5)
 
 
 @dataclass(frozen=True)
-class Suggestion:
-    text: str
-    logprob: float
-    checks: tuple[str, ...]
-    """The constraints that it passed."""
-
-
-@dataclass(frozen=True)
-class Rejected:
-    text: str
-    constraint: str
-    reason: str
-
-
-@dataclass(frozen=True)
 class Completion:
     suggestions: tuple[Suggestion, ...] = ()
     """Best first."""
     rejected: tuple[Rejected, ...] = ()
     """The likeliest first."""
     message: str = ""
-    """Why there is no suggestion, if there is none."""
+    """Why there is no suggestion, or which check could not run on the best one."""
     expansions: int = 0
 
 
@@ -70,33 +55,43 @@ def complete(
     """Search for what to insert at the cursor. Raises `NothingToComplete`."""
     out_of_time = after_seconds(budget_ms / 1000 if budget_ms else math.inf)
     settings = configuration.settings.inline
+    cut_off = out_of_time | when_set(cancel or Event())
     language, site = locate(cursor, configuration)
     if reason := _reason_to_keep_quiet(site):
         return Completion(message=reason)
 
+    site = replace(site, stop=cut_off.urgent)
     names = [name for name in dict.fromkeys(settings.constraints) if name in language.constraints]
+    constraints = [language.constraints[name](site) for name in names]
     search = Search(
         model,
         build_prompt(model, language, site, settings.context_tokens),
-        [language.constraints[name](site) for name in names],
+        constraints,
         ending=language.ending(site),
-        until=_settled(settings) | out_of_time | when_set(cancel or Event()),
+        until=_settled(settings) | cut_off,
         heal=True,
         seed=seed,
     )
-    tree = search.run(_strategy(settings))
+    tree = search.run(settings.build_strategy())
 
     answers = top_k(tree, MAX_SUGGESTIONS + 1)
     if _is_finished(answers):
         return Completion((), _rejected(tree), "The line looks finished.", tree.expansions)
-    suggestions = tuple(
-        Suggestion(answer.text.decode(), answer.logp, answer.passed)
-        for answer in answers
-        if answer.text
-    )[:MAX_SUGGESTIONS]
+    shown = [answer for answer in answers if answer.text][:MAX_SUGGESTIONS]
+    suggestions = tuple(_suggestion(answer, constraints) for answer in shown)
     rejected = _rejected(tree)
-    message = "" if suggestions else _why_nothing(rejected, budget_ms, out_of_time.urgent())
+    if shown:
+        message = " ".join(f"Not checked in full by {outage}" for outage in shown[0].outages)
+    else:
+        message = _why_nothing(rejected, budget_ms, out_of_time.urgent())
     return Completion(suggestions, rejected, message, tree.expansions)
+
+
+def _suggestion(answer: Answer, constraints: list[Constraint[Any]]) -> Suggestion:
+    text = answer.text.decode()
+    amending = (it for it in constraints if isinstance(it, Amending))
+    insertions = tuple(line for it in amending for line in it.insertions(text))
+    return Suggestion(text, answer.logp, answer.passed, insertions)
 
 
 def _reason_to_keep_quiet(site: Site) -> str:
@@ -105,13 +100,6 @@ def _reason_to_keep_quiet(site: Site) -> str:
     if re.fullmatch(r"\w\w", site.before[-1:] + site.after[:1]):
         return "The cursor is inside a word."
     return ""
-
-
-def _strategy(settings: InlineSettings) -> Strategy:
-    """A strategy takes those of the settings that it has a field for."""
-    strategy: Any = STRATEGIES[settings.strategy]
-    fields = {field.name for field in dataclasses.fields(strategy)}
-    return strategy(**settings.model_dump(include=fields))
 
 
 def _settled(settings: InlineSettings) -> Termination:
@@ -132,12 +120,7 @@ def _is_finished(answers: list[Answer]) -> bool:
 
 
 def _rejected(tree: Tree) -> tuple[Rejected, ...]:
-    found = {
-        text: Rejected(text, node.rejection.constraint, node.rejection.verdict.reason)
-        for node in sorted(tree.terminal, key=lambda node: -node.logp)
-        if node.rejection and (text := node.text.decode(errors="replace"))
-    }
-    return tuple(found.values())
+    return rejections(sorted(tree.terminal, key=lambda node: -node.logp))
 
 
 def _why_nothing(rejected: tuple[Rejected, ...], budget_ms: int | None, late: bool) -> str:

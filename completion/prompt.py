@@ -45,7 +45,7 @@ def build_prompt(model: Model, language: Language, site: Site, budget_tokens: in
     above, newline, typed = site.before.rpartition("\n")
     rest, _, below = site.after.partition("\n")
     budget_tokens = min(budget_tokens, model.max_tokens // 2)
-    preamble = _first_lines(vocabulary, language.preamble(site), PREAMBLE_SHARE * budget_tokens)
+    preamble = first_lines(vocabulary, language.preamble(site), PREAMBLE_SHARE * budget_tokens)
     budget_tokens -= len(vocabulary.encode(preamble))
     headers = tuple(language.headers(site))
     context = choose_context(above + newline, below, headers, vocabulary, budget_tokens)
@@ -60,10 +60,10 @@ def build_prompt(model: Model, language: Language, site: Site, budget_tokens: in
     parts = [part for part in (preamble, context.below, *context.excerpts) if part.strip()]
     # Healing never takes off the first token, so the typed text must not be it.
     text = ("\n".join([*parts, context.above]) or "\n") + typed
-    return [*vocabulary.start, *_up_to_cursor(vocabulary, text)]
+    return [*vocabulary.start, *up_to_cursor(vocabulary, text)]
 
 
-def _first_lines(vocabulary: Vocabulary, text: str, room_tokens: float) -> str:
+def first_lines(vocabulary: Vocabulary, text: str, room_tokens: float) -> str:
     """The lines that fit, in order. One that is too long makes way for shorter ones."""
     kept = []
     for line in text.splitlines(keepends=True)[:MAX_PREAMBLE_LINES]:
@@ -79,13 +79,13 @@ def _infilling(
     marks = vocabulary.controls
     after = [marks[infill.suffix], *vocabulary.encode(suffix)]
     if infill.middle is None:
-        return [*after, marks[infill.prefix], *_up_to_cursor(vocabulary, prefix + typed)]
+        return [*after, marks[infill.prefix], *up_to_cursor(vocabulary, prefix + typed)]
     before = [marks[infill.prefix], *vocabulary.encode(infill.lead + prefix)]
     both = after + before if infill.suffix_first else before + after
-    return [*both, marks[infill.middle], *_up_to_cursor(vocabulary, typed)]
+    return [*both, marks[infill.middle], *up_to_cursor(vocabulary, typed)]
 
 
-def _up_to_cursor(vocabulary: Vocabulary, text: str) -> list[int]:
+def up_to_cursor(vocabulary: Vocabulary, text: str) -> list[int]:
     """Tokenizers give the last blank of a run to the next word, so here it stands alone."""
     cut = len(text) - text.endswith((" ", "\t"))
     return [*vocabulary.encode(text[:cut]), *vocabulary.encode(text[cut:])]

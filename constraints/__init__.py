@@ -3,7 +3,7 @@
 from os import PathLike
 from pathlib import PurePath
 
-from .language import Language, NotReady, Site
+from .language import Insertion, Language, NotReady, Site, Stub, Stubs
 from .plain import PLAIN
 from .python import PYTHON
 from .rust import RUST
@@ -13,9 +13,12 @@ from .workspace import Workspace
 __all__ = [
     "LANGUAGES",
     "PLAIN",
+    "Insertion",
     "Language",
     "NotReady",
     "Site",
+    "Stub",
+    "Stubs",
     "Workspace",
     "language_for_id",
     "language_for_path",

@@ -1,9 +1,9 @@
 """What a language knows about completing at one place in a file."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, Self, runtime_checkable
 
 from ..engine import Constraint, Ending
 from ..engine.model import Stop, never
@@ -58,6 +58,52 @@ class Amending(Protocol):
 
 
 @dataclass(frozen=True)
+class Stub:
+    """A place for a whole body or query. Offsets count characters from the file's start."""
+
+    name: str
+    """The function's name, or what the comment asks for."""
+    head: int
+    """Where its definition's first line starts, with decorators and comments."""
+    start: int
+    end: int
+    """`start` to `end` is replaced."""
+    lead: str = ""
+    trail: str = ""
+    """What goes before and after the body, to give it lines of its own."""
+    placeholder: str = ""
+    """What stands for the body where the file holds none."""
+
+    def moved(self, chars: int) -> Self:
+        return replace(self, head=self.head + chars, start=self.start + chars, end=self.end + chars)
+
+    def cut_from(self, site: Site) -> Site:
+        """The site whose cursor is where the body starts."""
+        text = site.before + site.after
+        before, after = text[: self.start] + self.lead, self.trail + text[self.end :]
+        stub = text[self.start : self.end].strip() or self.placeholder
+        return replace(site, before=before, after=after, stub=stub)
+
+
+@dataclass(frozen=True)
+class Stubs:
+    """What a language offers deep mode."""
+
+    action: str
+    """The title of the code action."""
+    request: str
+    """What an instruct model is asked, with `{name}` for the stub's."""
+    hint: str
+    """What counts as a stub, for a user who pointed at something else."""
+    find: Callable[[Site], Stub | None]
+    """The stub whose lines hold the cursor."""
+    ending: Callable[[Site], Ending]
+    """Where a body stops, at a site that a stub was cut from."""
+    examples: Callable[[Site], Sequence[str]] = lambda site: ()
+    """The source of the tests that mention the function at such a site."""
+
+
+@dataclass(frozen=True)
 class Language:
     name: str
     aliases: tuple[str, ...]
@@ -72,3 +118,4 @@ class Language:
     """The lines that open the definitions around the site, outermost first, counted from 0."""
     preamble: Callable[[Site], str] = lambda site: ""
     """Whole lines from outside the file that the model should read first, such as a schema."""
+    stubs: Stubs | None = None

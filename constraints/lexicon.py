@@ -1,6 +1,7 @@
 """Tell code from strings and comments, given a small table of how a language writes them."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -69,6 +70,11 @@ class Lexicon:
             if end == len(text) and not match[match.lastindex or 0]:
                 return Masked("".join(parts), literal, start)
         return Masked("".join(parts) + text[done:])
+
+    def literals_in(self, text: str, start: int) -> Iterator[tuple[int, Literal]]:
+        """Each string or comment from `start` on, with its offset. None may span `start`."""
+        for match in self._literal.finditer(text, start):
+            yield match.start(), self.literals[(match.lastindex or 1) - 1]
 
     def code_start(self, text: str, goal: int) -> int:
         """An offset in `text` that no literal spans: `goal`, or the start of the one that does."""

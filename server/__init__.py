@@ -1,6 +1,8 @@
 """The language server: positions, cancellation and status. It knows no language and no model."""
 
+import atexit
 import os
+import signal
 import sys
 from collections.abc import Mapping
 from typing import Any, NoReturn
@@ -17,6 +19,12 @@ def serve(flags: Mapping[str, Any], *, trusted: bool = False) -> NoReturn:
     stream = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     server = Server(EditorOptions(trusted=trusted, flags=dict(flags)))
+    signal.signal(signal.SIGTERM, lambda *_: _leave(1))
     server.start_io(stdout=stream)
-    # A thread may be deep in a download or a load, which nothing can interrupt.
-    os._exit(0 if server.protocol._shutdown else 1)
+    _leave(0 if server.protocol._shutdown else 1)
+
+
+def _leave(status: int) -> NoReturn:
+    """A thread may be deep in a download or a load, which nothing can interrupt or wait for."""
+    atexit._run_exitfuncs()  # Ends the checkers, and removes scratch folders.
+    os._exit(status)

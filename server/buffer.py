@@ -17,9 +17,19 @@ class Buffer:
     def __init__(self, item: types.TextDocumentItem, encoding: str) -> None:
         path = to_fs_path(item.uri)
         self.path = Path(path) if path else None
+        self.version = item.version
         self._language_id = item.language_id
         self._codec, self._unit_bytes = _CODE_UNITS[encoding]
         self._lines = _split(item.text)
+
+    @property
+    def text(self) -> str:
+        return "".join(self._lines)
+
+    def position(self, offset: int) -> types.Position:
+        """For an offset into `text`."""
+        *above, line = _split(self.text[:offset])
+        return types.Position(len(above), self._units(line))
 
     def apply(self, change: types.TextDocumentContentChangeEvent) -> None:
         if not isinstance(change, types.TextDocumentContentChangePartial):

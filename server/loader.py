@@ -58,7 +58,8 @@ def _load(recipe: ModelRecipe, report: Callable[[str], None]) -> tuple[Model | N
     try:
         model = recipe.load(report)
         warm_up = Cursor("def double(x):\n    return x * ", "\n", language_id="python")
-        complete(model, warm_up, Configuration(Settings()), budget_ms=5000)
+        no_checker = Settings.parse({"inline": {"constraints": ["syntax"]}})
+        complete(model, warm_up, Configuration(no_checker), budget_ms=5000)
     except ModelError as error:
         return None, Status("error", str(error))
     except Exception as error:

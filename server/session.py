@@ -4,14 +4,15 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from threading import Event
 from typing import Any
 
 from lsprotocol import types
 
-from ..completion import Completion, NothingToComplete, SettingsError, complete
+from ..completion import Completion, Cursor, NothingToComplete, SettingsError, complete
 from ..completion.loading import ModelRecipe
+from ..engine import Model, ModelError
 from .buffer import Buffer
 from .loader import Loader
 from .options import EditorOptions
@@ -31,7 +32,7 @@ class Session:
         self.buffers: dict[str, Buffer] = {}
         self._send_status = send_status
         self._show_error = show_error
-        self._loader = Loader(self._report)
+        self._loader = Loader(self.report)
         self._settings_error = ""
         self._notes: tuple[str, ...] = ()
         self._request: tuple[str, asyncio.Task[Any]] | None = None
@@ -41,14 +42,14 @@ class Session:
         self._refresh(retry=True)
         if self._settings_error:
             self._show_error(self._settings_error)
-        self._report()
+        self.report()
 
     def change_settings(self, changed: Any) -> None:
         try:
             self.adopt(self.options.with_settings(changed))
         except SettingsError as error:
             self._show_error(message := f"{error}. The earlier settings stay in force.")
-            self._report(message)
+            self.report(message)
 
     def supersede(self, uri: str | None = None) -> asyncio.Task[Any] | None:
         """Have the request in flight answered now, empty. Given `uri`, only if it is for that."""
@@ -76,7 +77,7 @@ class Session:
             completion = Completion(message=f"The search failed: {error!r}. The log has more.")
         finally:
             stop.set()
-        self._report(
+        self.report(
             completion.message,
             latencyMs=round(1000 * (time.monotonic() - started)),
             checks=completion.suggestions[0].checks if completion.suggestions else [],
@@ -84,13 +85,27 @@ class Session:
         )
         return completion
 
+    def cursor(self, uri: str, position: types.Position) -> Cursor:
+        """Raises `NothingToComplete`."""
+        if (own := self.buffers.get(uri)) is None:
+            raise NothingToComplete(f"{uri} is not open. The editor must send didOpen first.")
+        others = {it.path: it.text for it in self.buffers.values() if it.path and it is not own}
+        return replace(own.cursor(position), buffers=others)
+
+    async def loaded_model(self, cancel: Event) -> Model | None:
+        """Waits while it loads. None if cancelled meanwhile. Raises `ModelError`."""
+        self._refresh()
+        while self._loader.status.state == "loading" and not cancel.is_set():
+            await asyncio.sleep(0.05)
+        if self._loader.status.state == "error":
+            raise ModelError(self._loader.status.message)
+        return None if cancel.is_set() else self._loader.model
+
     async def _search(self, uri: str, position: types.Position, stop: Event) -> Completion:
         self._refresh()
         if (model := self._loader.model) is None or self._settings_error:
             return Completion()
-        if uri not in self.buffers:
-            raise NothingToComplete(f"{uri} is not open. The editor must send didOpen first.")
-        cursor = self.buffers[uri].cursor(position)
+        cursor = self.cursor(uri, position)
         configuration = self.options.configuration(cursor.path)
         budget_ms = configuration.settings.inline.budget_ms
         return await asyncio.to_thread(
@@ -107,7 +122,7 @@ class Session:
             self._settings_error, self._notes = "", configuration.notes
             self._loader.want(ModelRecipe.of(configuration.settings), retry=retry)
 
-    def _report(self, message: str = "", **details: Any) -> None:
+    def report(self, message: str = "", **details: Any) -> None:
         status = self._loader.status
         if self._settings_error:
             status = Status("error", self._settings_error)

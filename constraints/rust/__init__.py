@@ -5,16 +5,29 @@ from functools import partial
 from ..ending import LineEnding
 from ..headers import enclosing_headers
 from ..language import Language
+from ..prose import NoComments, NoExplanations, Prose
+from ..signature import Signature
 from ..syntax import Syntax
+from .functions import FUNCTIONS
 from .layout import HEADER, LAYOUT, LEXICON
 from .parser import GRAMMAR
+from .stubs import STUBS
 from .window import RustWindow
+
+# A line of code that starts with a capital goes on with few keywords. Macros take any words.
+_PROSE = Prose({"as", "dyn", "else", "for", "if", "in", "let", "where"}, free_form=r"!(?: *\w+)?")
 
 RUST = Language(
     name="rust",
     aliases=("rs",),
     suffixes=(".rs",),
-    constraints={"syntax": lambda site: Syntax(GRAMMAR, RustWindow(site))},
+    constraints={
+        "syntax": lambda site: Syntax(GRAMMAR, RustWindow(site)),
+        "signature": partial(Signature, LEXICON, FUNCTIONS),
+        "no-comments": partial(NoComments, LEXICON),
+        "no-explanations": partial(NoExplanations, LEXICON, _PROSE),
+    },
     ending=partial(LineEnding, LEXICON, LAYOUT),
     headers=partial(enclosing_headers, LEXICON, HEADER),
+    stubs=STUBS,
 )

@@ -1,5 +1,6 @@
 """An editor without a screen: it starts the server, opens files, types, asks and accepts."""
 
-from .editor import SERVER, Document, Editor
+from .document import Document
+from .editor import SERVER, Editor
 
 __all__ = ["SERVER", "Document", "Editor"]

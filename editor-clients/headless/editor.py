@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import sys
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -12,13 +11,30 @@ from typing import Any, Self
 from lsprotocol import types
 from pygls.lsp.client import LanguageClient
 
+from .document import Document
+
 SERVER = (sys.executable, "-m", "treecoder.cli", "serve", "--stdio")
 
-_CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+_CAPABILITIES: dict[str, Any] = {
+    "window": types.WindowClientCapabilities(work_done_progress=True),
+    "workspace": types.WorkspaceClientCapabilities(
+        apply_edit=True, workspace_edit=types.WorkspaceEditClientCapabilities(document_changes=True)
+    ),
+    "text_document": types.TextDocumentClientCapabilities(
+        code_action=types.CodeActionClientCapabilities(
+            code_action_literal_support=types.ClientCodeActionLiteralOptions(
+                types.ClientCodeActionKindOptions([types.CodeActionKind.RefactorRewrite])
+            )
+        )
+    ),
+}
 
 
 class Editor(LanguageClient):
-    """Use it with `async with`, which starts the server and shuts it down."""
+    """Use it with `async with`, which starts the server and shuts it down.
+
+    A `bare` editor declares no capability but its encoding, and answers every request with null.
+    """
 
     def __init__(
         self,
@@ -26,6 +42,7 @@ class Editor(LanguageClient):
         settings: Mapping[str, Any] | None = None,
         *,
         encoding: str = "utf-16",
+        bare: bool = False,
         command: Sequence[str] = SERVER,
         env: Mapping[str, str] | None = None,
     ) -> None:
@@ -35,6 +52,12 @@ class Editor(LanguageClient):
         """The parameters of every `treecoder/status` so far."""
         self._statuses_given = 0
         self.messages: list[str] = []
+        self.reports: list[types.ProgressParams] = []
+        """Every `$/progress` so far."""
+        self.edits: list[types.ApplyWorkspaceEditParams] = []
+        """Every edit that the server has asked for."""
+        self._documents: dict[str, Document] = {}
+        self._bare = bare
         self.log: deque[str] = deque(maxlen=200)
         """The end of the server's stderr."""
         self._root, self._settings, self._command, self._env = root, settings, command, env
@@ -47,6 +70,11 @@ class Editor(LanguageClient):
         def _(params: types.ShowMessageParams) -> None:
             self.messages.append(params.message)
 
+        self.feature(types.PROGRESS)(lambda params: self.reports.append(params))
+        self.feature(types.WINDOW_LOG_MESSAGE)(lambda params: self.log.append(params.message))
+        self.feature(types.WINDOW_WORK_DONE_PROGRESS_CREATE)(lambda params: None)
+        self.feature(types.WORKSPACE_APPLY_EDIT)(lambda params: self._apply(params))
+
     @property
     def process(self) -> asyncio.subprocess.Process:
         assert self._server is not None, "the editor was not started"
@@ -58,7 +86,7 @@ class Editor(LanguageClient):
         general = types.GeneralClientCapabilities(position_encodings=[self.encoding])
         result = await self.initialize_async(
             types.InitializeParams(
-                types.ClientCapabilities(general=general),
+                types.ClientCapabilities(general=general, **({} if self._bare else _CAPABILITIES)),
                 process_id=os.getpid(),
                 root_uri=self._root.absolute().as_uri() if self._root else None,
                 initialization_options=self._settings,
@@ -97,66 +125,29 @@ class Editor(LanguageClient):
         params = types.DidChangeConfigurationParams({"treecoder": settings})
         self.workspace_did_change_configuration(params)
 
-    def open(self, file: Path | str, language_id: str, text: str | None = None) -> "Document":
+    def open(self, file: Path | str, language_id: str, text: str | None = None) -> Document:
         """Open a path or a URI, with `text` as its unsaved contents if that is given."""
         if text is None:
             text = Path(file).read_bytes().decode("utf-8-sig")
         uri = file.absolute().as_uri() if isinstance(file, Path) else file
         item = types.TextDocumentItem(uri, language_id, 0, text)
         self.text_document_did_open(types.DidOpenTextDocumentParams(item))
-        return Document(self, uri, text)
+        self._documents[uri] = Document(self, self.encoding, uri, text)
+        return self._documents[uri]
+
+    def cancel_progress(self) -> None:
+        """Press the cancel button of the latest progress bar."""
+        params = types.WorkDoneProgressCancelParams(self.reports[-1].token)
+        self.window_work_done_progress_cancel(params)
+
+    def _apply(self, params: types.ApplyWorkspaceEditParams) -> Any:
+        self.edits.append(params)
+        [change] = params.edit.document_changes or []
+        assert isinstance(change, types.TextDocumentEdit)
+        applied = self._documents[change.text_document.uri].apply(change)
+        return None if self._bare else types.ApplyWorkspaceEditResult(applied)
 
     async def _keep_log(self) -> None:
         """An unread pipe would fill up and block the server."""
         while self.process.stderr and (data := await self.process.stderr.read(4096)):
             self.log.append(data.decode(errors="replace"))
-
-
-class Document:
-    """An open file with a cursor, which is an offset into `text` and starts at its end."""
-
-    def __init__(self, editor: Editor, uri: str, text: str) -> None:
-        self.uri, self.text, self.cursor = uri, text, len(text)
-        self._editor = editor
-        self._version = 0
-
-    def type(self, text: str) -> None:
-        self.replace(self.cursor, self.cursor, text)
-
-    def replace(self, start: int, end: int, text: str) -> None:
-        """Edit by offsets, and leave the cursor after the new text."""
-        span = types.Range(self.position(start), self.position(end))
-        self.text, self.cursor = self.text[:start] + text + self.text[end:], start + len(text)
-        self._version += 1
-        self._editor.text_document_did_change(
-            types.DidChangeTextDocumentParams(
-                types.VersionedTextDocumentIdentifier(self._version, self.uri),
-                [types.TextDocumentContentChangePartial(span, text)],
-            )
-        )
-
-    async def ask(self) -> list[str]:
-        """The suggestions at the cursor, best first."""
-        result = await self._editor.text_document_inline_completion_async(self.request())
-        assert isinstance(result, types.InlineCompletionList)
-        return [str(item.insert_text) for item in result.items]
-
-    def accept(self, suggestion: str) -> None:
-        """Insert a suggestion with the file's own line ends."""
-        self.type(suggestion.replace("\n", "\r\n") if "\r\n" in self.text else suggestion)
-
-    def close(self) -> None:
-        params = types.DidCloseTextDocumentParams(types.TextDocumentIdentifier(self.uri))
-        self._editor.text_document_did_close(params)
-
-    def request(self) -> types.InlineCompletionParams:
-        return types.InlineCompletionParams(
-            types.InlineCompletionContext(types.InlineCompletionTriggerKind.Automatic),
-            types.TextDocumentIdentifier(self.uri),
-            self.position(self.cursor),
-        )
-
-    def position(self, offset: int) -> types.Position:
-        lines = re.split(r"\r\n|\r|\n", self.text[:offset])
-        codec, unit_bytes = _CODE_UNITS[self._editor.encoding]
-        return types.Position(len(lines) - 1, len(lines[-1].encode(codec)) // unit_bytes)

@@ -1,6 +1,7 @@
 """What every constraint of every language must do. A new one is held to it by being registered."""
 
 import random
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -51,6 +52,7 @@ fn main() -> Result<(), Error> {
 }
 """,
 }
+COMMENT = r"#|//|/\*|--|\"{3}|'{3}"
 NOISE = ["(", ")", "[", "]", "{", "}", '"', "'", '"""', "\\", "#", "/*", "*/", "--", "//", ";"]
 NOISE += [":", ",", "\n", "\n    ", "\t", " ", "é", "if", "else", "SELECT", "fn", "x", "=", "\f"]
 
@@ -68,6 +70,8 @@ every_language = pytest.mark.parametrize("language", LANGUAGES)
 def assert_lawful(build, source, start, end, rng):
     """Feed `source[start:end]` in pieces of a few bytes, which split characters too."""
     constraint = build(Site(source[:start], source[end:]))
+    if constraint.name == "no-comments" and re.search(COMMENT, source[start:end]):
+        return  # To this constraint, the text is not valid.
     state, rest = constraint.start(), source[start:end].encode()
     place = f"{source[max(0, start - 80) : start]}‸{source[start:end]}‸"
     while rest:
@@ -113,9 +117,12 @@ def test_a_state_is_not_changed_by_its_children(language, build):
     def verdict_after(piece):
         return constraint.finish(constraint.extend(parent, piece)[0]).outcome
 
+    alone = build(Site(source[:-12]))
+    valid = alone.finish(alone.extend(alone.start(), source[-12:].encode())[0]).outcome
     with ThreadPoolExecutor(4) as threads:
-        outcomes = list(threads.map(verdict_after, [b") ) ", source[-6:].encode()] * 10))
-    assert outcomes == [Outcome.REJECTED, Outcome.PASSED] * 10
+        outcomes = list(threads.map(verdict_after, [b") ) \0", source[-6:].encode()] * 10))
+    assert valid is not Outcome.REJECTED
+    assert outcomes == [Outcome.REJECTED, valid] * 10
 
 
 @every_constraint

@@ -1,0 +1,80 @@
+"""Deep mode's prompt. An instruct model is asked for the body, and a base model shown the file."""
+
+import re
+from dataclasses import dataclass, replace
+
+from ..constraints import Site
+from ..engine import Model, Termination, Vocabulary
+from .context import choose_context
+from .prompt import PREAMBLE_SHARE, build_prompt, first_lines, up_to_cursor
+from .task import Task
+from .thought import think
+
+MAX_TESTS = 12
+DEFINITION_SHARE = 1 / 8
+"""Of the model's context. It comes twice, and the bodies need room too."""
+
+
+@dataclass(frozen=True)
+class Question:
+    task: Task
+    site: Site
+    """With the stub cut out."""
+    context_tokens: int
+
+    def prompt(self, model: Model, enough_thought: Termination, seed: int | None) -> list[int]:
+        """In either format, the next token is the body's first."""
+        language, vocabulary = self.task.language, model.vocabulary
+        if model.chat is None:
+            tests = self._tests_within(vocabulary, self.context_tokens / 2)
+            shown = replace(language, preamble=lambda site: language.preamble(site) + tests)
+            return build_prompt(model, shown, self.site, self.context_tokens)
+        definition = self.site.before[self.task.stub.head :]
+        definition = _abridged(vocabulary, definition, DEFINITION_SHARE * model.max_tokens)
+        asked = model.chat.encode(vocabulary, self._text(model, definition))
+        # The answer is begun for the model, which settles its signature and leaves no room to chat.
+        lines = self.site.before.split("\n")
+        headers = "".join(f"{lines[number]}\n" for number in self._outer_headers())
+        opening = f"```{language.name}\n{headers}{definition}"
+        return [*think(model, asked, enough_thought, seed), *up_to_cursor(vocabulary, opening)]
+
+    def _text(self, model: Model, definition: str) -> str:
+        language, site, vocabulary = self.task.language, self.site, model.vocabulary
+        room = min(self.context_tokens, model.max_tokens // 4)
+        preamble = first_lines(vocabulary, language.preamble(site), PREAMBLE_SHARE * room)
+        tests = self._tests_within(vocabulary, (room - len(vocabulary.encode(preamble))) / 2)
+        room -= len(vocabulary.encode(preamble + tests))
+        above, (rest, _, below) = site.before[: self.task.stub.head], site.after.partition("\n")
+        context = choose_context(above, below, self._outer_headers(), vocabulary, room)
+        # The placeholder is left out, or a small model would copy it.
+        file = f"{context.above}{(definition + rest).rstrip()}\n{context.below}"
+        paragraphs = [
+            _fenced(language.name, "\n".join(filter(None, [preamble, *context.excerpts, file]))),
+            self.task.stubs.request.format(name=self.task.stub.name),
+            tests and f"It must pass these tests:\n{_fenced(language.name, tests)}",
+        ]
+        return "\n\n".join(filter(None, paragraphs))
+
+    def _tests_within(self, vocabulary: Vocabulary, room_tokens: float) -> str:
+        """Whole tests, as many as fit."""
+        shown = ""
+        for test in self.task.stubs.examples(self.site)[:MAX_TESTS]:
+            if len(vocabulary.encode(shown + test)) <= room_tokens:
+                shown += test
+        return shown
+
+    def _outer_headers(self) -> tuple[int, ...]:
+        first_line = self.site.before.count("\n", 0, self.task.stub.head)
+        return tuple(it for it in self.task.language.headers(self.site) if it < first_line)
+
+
+def _fenced(language: str, code: str) -> str:
+    fence = max(["``", *re.findall("`+", code)], key=len) + "`"
+    return f"{fence}{language}\n{code.strip(chr(10)).rstrip()}\n{fence}"
+
+
+def _abridged(vocabulary: Vocabulary, text: str, room_tokens: float) -> str:
+    """Without as much of its middle as need be. The end holds the docstring's closing quotes."""
+    while len(vocabulary.encode(text)) > room_tokens:
+        text = text[: len(text) * 5 // 8] + text[len(text) * 3 // 4 + 1 :]
+    return text

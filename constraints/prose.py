@@ -1,0 +1,120 @@
+"""The constraints that keep a model to code: `no-comments` and `no-explanations`."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import groupby
+
+from ..engine import Cadence, Verdict
+from .brackets import unpaired
+from .language import Site
+from .lexicon import Lexicon
+from .syntax import fault
+from .text import decode
+from .vicinity import Vicinity, advance, vicinity
+
+_SENTENCE = re.compile(r"^[ \t]*+((?:[A-Z][a-z]*,? )(?:[a-z]+[ ,.:\n] ?)+)", re.MULTILINE)
+_NEVER_CODE = re.compile(r"^[ \t]*+(```|(?:Here|It|Let|That|There)'s )", re.MULTILINE)
+_TRIPLE_QUOTE = re.compile(r"""^[ \t]*+([rRuU]?(?:"{3}|'{3}))""", re.MULTILINE)
+
+
+class TextRule:
+    """A constraint whose state is just the text, and which reads it as the language's lexemes."""
+
+    cadence = Cadence.TOKEN
+
+    def __init__(self, lexicon: Lexicon, site: Site) -> None:
+        self.near = vicinity(lexicon, site)
+
+    def objection(self, here: Vicinity) -> tuple[str, int] | None:
+        """What is wrong with the text that ends `here.before`, and its offset there."""
+        raise NotImplementedError
+
+    def start(self) -> bytes:
+        return b""
+
+    def extend(self, state: bytes, piece: bytes, /) -> tuple[bytes, Verdict]:
+        return state + piece, self._judge(state + piece, final=False)
+
+    def finish(self, state: bytes, /) -> Verdict:
+        return self._judge(state, final=True)
+
+    def _judge(self, written: bytes, *, final: bool) -> Verdict:
+        try:
+            text = decode(written, final=final)
+        except ValueError as error:
+            return Verdict.rejected(str(error))
+        if objection := self.objection(advance(self.near, text)):
+            reason, offset = objection
+            return fault(reason, text, offset - len(self.near.before))
+        return Verdict.passed()
+
+
+class NoComments(TextRule):
+    """Bars new comments. One that the user has begun may be finished."""
+
+    name = "no-comments"
+
+    def __init__(self, lexicon: Lexicon, site: Site, *, has_docstrings: bool = False) -> None:
+        super().__init__(lexicon, site)
+        self._has_docstrings = has_docstrings
+
+    def objection(self, here: Vicinity) -> tuple[str, int] | None:
+        cursor, lead = len(self.near.before), len(self.near.before) - len(self.near.lead)
+        for start, literal in here.lexicon.literals_in(here.before, lead):
+            if literal.is_comment and start >= cursor:
+                return "starts a comment", start
+        for quote in _TRIPLE_QUOTE.finditer(here.before, here.line_start):
+            at = quote.start(1)
+            if self._has_docstrings and at >= cursor and self._starts_statement(here, at):
+                return "starts a docstring", at
+        return None
+
+    @staticmethod
+    def _starts_statement(here: Vicinity, at: int) -> bool:
+        above = here.code[:at].rstrip(" \t")
+        is_continued = above.rstrip().endswith(("\\", ",")) or unpaired(above)[1]
+        return (not above or above.endswith("\n")) and not is_continued
+
+
+@dataclass(frozen=True)
+class Prose:
+    """What tells a sentence from a line of code."""
+
+    keywords: Collection[str]
+    """In lower case."""
+    run: int = 2
+    """So many words in a row, none of them a keyword, are never code."""
+    free_form: str = r"(?!)"
+    """A pattern for the code before a bracket in which any words may stand, as in a macro."""
+
+
+class NoExplanations(TextRule):
+    """Bars sentences and Markdown fences outside strings and comments."""
+
+    name = "no-explanations"
+
+    def __init__(self, lexicon: Lexicon, prose: Prose, site: Site) -> None:
+        super().__init__(lexicon, site)
+        self._prose = prose
+
+    def objection(self, here: Vicinity) -> tuple[str, int] | None:
+        marks = _NEVER_CODE.finditer(here.before, here.line_start)
+        sentences = filter(self._is_prose, _SENTENCE.finditer(here.code, here.line_start))
+        for at in (match.start(1) for match in (*marks, *sentences)):
+            if at >= len(self.near.before) and self._must_be_code(here.before[:at]):
+                return "explains in words, where code is due", at
+        return None
+
+    def _is_prose(self, sentence: re.Match[str]) -> bool:
+        for phrase in re.split(r"[,.:\n]", sentence[1].lower()):
+            runs = groupby(phrase.split(), lambda word: word not in self._prose.keywords)
+            if any(is_plain and len(list(it)) >= self._prose.run for is_plain, it in runs):
+                return True
+        return False
+
+    def _must_be_code(self, above: str) -> bool:
+        masked = self.near.lexicon.mask(above)
+        leads = (masked.code[: it.offset][-80:] for it in unpaired(masked.code)[1])
+        is_free = any(re.search(rf"(?:{self._prose.free_form})\s*\Z", it) for it in leads)
+        return masked.literal is None and not is_free

@@ -1,0 +1,83 @@
+"""SQL's stubs: comments between statements that have no query under them."""
+
+import re
+
+from ..brackets import unpaired
+from ..indentation import indent_at
+from ..language import Site, Stub, Stubs
+from ..stubs import BodyEnding, Surroundings, line_end
+from .dialects import lexicon_for
+from .layout import carries_on, statement_starts
+from .prose import KEYWORDS
+from .rules import dangling_word
+
+_MARKS = re.compile(r"^\s*(?:--+|#+|/\*+|\*+(?!/))|\*+/\s*$", re.MULTILINE)
+
+
+def find_stub(site: Site) -> Stub | None:
+    around = Surroundings.of(lexicon_for(site), site)
+    text, code = around.text, around.code
+    for paragraph in re.finditer(r"(?:^[ \t]*\S.*\n?)+", text, re.MULTILINE):
+        end = paragraph.start() + len(paragraph[0].removesuffix("\n"))
+        last_code = paragraph.start() + len(code[paragraph.start() : end].rstrip())
+        head = line_end(text, last_code) + 1 if last_code > paragraph.start() else last_code
+        if head < end and around.touches(head, end):
+            words = " ".join(_MARKS.sub("", text[head:end]).split())
+            is_closed = not _is_in_comment(site, text[:end])
+            if re.search(r"\w", words) and is_closed and _is_between(code[:head], code[end:]):
+                stub = Stub(words, head, end, end, lead="\n" + indent_at(text, head))
+                return stub.moved(around.start)
+    return None
+
+
+def _is_in_comment(site: Site, text: str) -> bool:
+    return lexicon_for(site).mask(text + "\n").literal is not None
+
+
+def _is_between(above: str, below: str) -> bool:
+    """Is the place outside any statement, with semicolons or without?"""
+    statement = above[statement_starts(above)[-1] :]
+    if not re.search(r"\w", statement):
+        return True
+    if dangling_word(statement) or unpaired(statement)[1]:
+        return False
+    return not below.strip() or not carries_on(statement, below.lstrip())
+
+
+class QueryEnding(BodyEnding):
+    """A query ends at its semicolon, or where the model turns to something else."""
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(lexicon_for(site), site)
+        # dbt wraps a model's query in a statement of its own, which a semicolon would cut short.
+        is_template = "{{" in site.before or "{{" in site.after
+        self._terminator = "" if is_template and ";" not in site.before + site.after else ";"
+
+    def cut(self, text: str, code: str) -> int | None:
+        if ";" in code:
+            return code.index(";")
+        for gap in re.finditer(r"\n\s*\n(?=(\w+\W|[^\w\s()]))", text):
+            above = code[: gap.start()]
+            is_whole = not dangling_word(above) and not unpaired(above)[1]
+            is_clause = gap[1][:-1].lower() in KEYWORDS and carries_on(above, gap[1])
+            goes_on = is_clause or carries_on(above, "SELECT ")
+            if code[gap.start()] == "\n" and is_whole and not goes_on:
+                return gap.start()
+        return None
+
+    def fitted(self, body: str) -> str:
+        """The model's alignment is kept, since SQL has no other rule of indentation."""
+        code = self.lexicon.mask(body).code
+        end = len(code.rstrip())
+        body, code = (it[:end] + self._terminator + it[end:] for it in (body, code))
+        lines = re.finditer(r"^.*", code, re.MULTILINE)
+        return "\n".join(body[it.start() : it.end()].rstrip() for it in lines)
+
+
+STUBS = Stubs(
+    action="Write query",
+    request="Write one SQL query for this: {name}",
+    hint="a comment between statements, with a blank line or nothing under it",
+    find=find_stub,
+    ending=QueryEnding,
+)

@@ -1,0 +1,125 @@
+"""A stub is a place where a whole body or query is still to be written."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ..engine import End
+from .ending import MAX_LINE_BYTES
+from .indentation import Margins, indent_at, indent_unit
+from .language import Site
+from .lexicon import Lexicon
+from .text import decode
+from .vicinity import vicinity
+
+REACH_CHARS = 20_000
+"""How far from the cursor a stub's definition may begin or end."""
+MAX_BODY_LINES = 80
+MAX_REPEATS = 4
+"""Of two lines in a row, numbers aside. A model that goes beyond that seldom stops."""
+
+_FENCE = re.compile(r"^[ \t]*```", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """The whole lines around a cursor. Other offsets count from `start`, in the file."""
+
+    start: int
+    text: str
+    code: str
+    """`text`, masked."""
+    cursor: int
+
+    @classmethod
+    def of(cls, lexicon: Lexicon, site: Site) -> "Surroundings":
+        source, cursor = site.before + site.after, len(site.before)
+        goal = source.rfind("\n", 0, max(0, cursor - REACH_CHARS)) + 1
+        start = lexicon.code_start(source, goal)
+        text = source[start : line_end(source, cursor + REACH_CHARS)]
+        return cls(start, text, lexicon.mask(text).code, cursor - start)
+
+    def touches(self, start: int, end: int) -> bool:
+        """Is the cursor on one of the span's lines?"""
+        return line_start(self.text, start) <= self.cursor <= line_end(self.text, end)
+
+
+def line_start(text: str, offset: int) -> int:
+    return text.rfind("\n", 0, offset) + 1
+
+
+def line_end(text: str, offset: int) -> int:
+    return end if (end := text.find("\n", offset)) >= 0 else len(text)
+
+
+class BodyEnding:
+    """Ends what is written in place of a stub. Each language says where, in `cut`."""
+
+    def __init__(self, lexicon: Lexicon, site: Site) -> None:
+        self.lexicon = lexicon
+        self.indent = indent_at(site.before, len(site.before))
+        self._unit = indent_unit(vicinity(lexicon, site).code + "x")
+
+    def cut(self, text: str, code: str) -> int | None:
+        """The length of the body, if `text` shows it. `code` is the text masked."""
+        raise NotImplementedError
+
+    def is_placeholder(self, code: str) -> bool:
+        return False
+
+    def fitted(self, body: str) -> str:
+        """The body in the file's indentation. The inside of a string is left as it is."""
+        code, margins = self.lexicon.mask(body).code, Margins(self.indent, self._unit)
+        first, *others = re.finditer(r"^.*", code, re.MULTILINE)
+        lines, above = [body[: first.end()].rstrip()], first[0]
+        for match in others:
+            line = body[match.start() : match.end()].rstrip()
+            is_nested = above.rstrip().endswith((":", "{", "(", "["))
+            lines.append(line and margins.translate(self._in_kind(line), after_opener=is_nested))
+            above = match[0] if match[0].strip() else above
+        return "\n".join(lines)
+
+    def __call__(self, written: bytes, /, *, final: bool) -> End | None:
+        text = written.decode(errors="surrogateescape").replace("\r\n", "\n").lstrip(" \t")
+        fences = (it.start() for it in _FENCE.finditer(text))
+        fence = next((at for at in fences if not self.lexicon.mask(text[:at]).literal), None)
+        text = text[:fence]
+        length = self.cut(text, self.lexicon.mask(text).code)
+        if length is None and fence is None and not final:
+            return End(written, -math.inf, why) if (why := _runaway(text)) else None
+        body = text[:length].strip()
+        code = self.lexicon.mask(body).code
+        if not code.strip() or self.is_placeholder(code):
+            return End(written, -math.inf, "leaves the stub unwritten")
+        encoded = self.fitted(body).encode(errors="surrogateescape")
+        try:
+            decode(encoded, final=True)
+        except ValueError as error:
+            return End(encoded, -math.inf, str(error))
+        return End(encoded)
+
+    def _in_kind(self, line: str) -> str:
+        """With tabs where the file has tabs, and spaces where it has spaces."""
+        indent = indent_at(line)
+        own = ("    ", "\t") if self._unit == "\t" else ("\t", self._unit)
+        return indent.replace(*own) + line[len(indent) :]
+
+
+def _runaway(text: str) -> str | None:
+    lines = text.split("\n")
+    if len(lines) > MAX_BODY_LINES:
+        return f"runs on for more than {MAX_BODY_LINES} lines"
+    if len(lines[-1]) > 2 * MAX_LINE_BYTES:
+        return f"a line is longer than {2 * MAX_LINE_BYTES} characters"
+    if lines[1:] and not lines[0].strip():
+        return "starts with a blank line"
+    shapes = [re.sub(r"\d+", "0", line.strip()) for line in lines[:-1]]
+    pairs = Counter(pair for pair in pairwise(shapes) if all(map(_is_telling, pair)))
+    return "repeats itself" if max(pairs.values(), default=0) > MAX_REPEATS else None
+
+
+def _is_telling(line: str) -> bool:
+    """Lines of closing brackets alone repeat in any long body."""
+    return bool(re.search(r"\w", line))

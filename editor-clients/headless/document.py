@@ -1,0 +1,100 @@
+"""An open file, and what a user does in it."""
+
+import re
+from bisect import bisect_left
+from typing import Any
+
+from lsprotocol import types
+from pygls.lsp.client import LanguageClient
+
+_CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+
+
+class Document:
+    """An open file with a cursor, which is an offset into `text` and starts at its end."""
+
+    def __init__(self, editor: LanguageClient, encoding: str, uri: str, text: str) -> None:
+        self.uri, self.text, self.cursor = uri, text, len(text)
+        self._editor, self._encoding = editor, encoding
+        self._version = 0
+        self._commands: dict[str, types.Command | None] = {}
+
+    def type(self, text: str) -> None:
+        self.replace(self.cursor, self.cursor, text)
+
+    def replace(self, start: int, end: int, text: str) -> None:
+        """Edit by offsets, and leave the cursor after the new text."""
+        span = types.Range(self.position(start), self.position(end))
+        self.text, self.cursor = self.text[:start] + text + self.text[end:], start + len(text)
+        self._version += 1
+        self._editor.text_document_did_change(
+            types.DidChangeTextDocumentParams(
+                types.VersionedTextDocumentIdentifier(self._version, self.uri),
+                [types.TextDocumentContentChangePartial(span, text)],
+            )
+        )
+
+    async def ask(self) -> list[str]:
+        """The suggestions at the cursor, best first."""
+        result = await self._editor.text_document_inline_completion_async(self.request())
+        assert isinstance(result, types.InlineCompletionList)
+        self._commands = {str(item.insert_text): item.command for item in result.items}
+        return list(self._commands)
+
+    async def accept(self, suggestion: str) -> None:
+        """Insert a suggestion with the file's own line ends, and add any import that it needs."""
+        self.type(suggestion.replace("\n", "\r\n") if "\r\n" in self.text else suggestion)
+        if command := self._commands.get(suggestion):
+            from_end = len(self.text) - self.cursor
+            params = types.ExecuteCommandParams(command.command, command.arguments)
+            await self._editor.workspace_execute_command_async(params)
+            self.cursor = len(self.text) - from_end
+
+    async def actions(self) -> list[types.Command]:
+        """The code actions at the cursor."""
+        here = types.Range(self.position(self.cursor), self.position(self.cursor))
+        found = await self._editor.text_document_code_action_async(
+            types.CodeActionParams(
+                types.TextDocumentIdentifier(self.uri), here, types.CodeActionContext([])
+            )
+        )
+        commands = (it if isinstance(it, types.Command) else it.command for it in found or ())
+        return [it for it in commands if it]
+
+    async def run(self, title: str) -> Any:
+        """Choose the code action whose title starts so, and give its result when it is done."""
+        offered = await self.actions()
+        if not (action := next((it for it in offered if it.title.startswith(title)), None)):
+            raise LookupError(f"No action {title!r} is among {[it.title for it in offered]}")
+        params = types.ExecuteCommandParams(action.command, action.arguments)
+        return await self._editor.workspace_execute_command_async(params)
+
+    def apply(self, change: types.TextDocumentEdit) -> bool:
+        """Make the server's edits, unless they are for another version."""
+        if change.text_document.version not in (None, self._version):
+            return False
+        for edit in reversed(change.edits):
+            assert isinstance(edit, types.TextEdit)
+            self.replace(
+                self._offset(edit.range.start), self._offset(edit.range.end), edit.new_text
+            )
+        return True
+
+    def close(self) -> None:
+        params = types.DidCloseTextDocumentParams(types.TextDocumentIdentifier(self.uri))
+        self._editor.text_document_did_close(params)
+
+    def request(self) -> types.InlineCompletionParams:
+        return types.InlineCompletionParams(
+            types.InlineCompletionContext(types.InlineCompletionTriggerKind.Automatic),
+            types.TextDocumentIdentifier(self.uri),
+            self.position(self.cursor),
+        )
+
+    def position(self, offset: int) -> types.Position:
+        lines = re.split(r"\r\n|\r|\n", self.text[:offset])
+        codec, unit_bytes = _CODE_UNITS[self._encoding]
+        return types.Position(len(lines) - 1, len(lines[-1].encode(codec)) // unit_bytes)
+
+    def _offset(self, position: types.Position) -> int:
+        return bisect_left(range(len(self.text) + 1), position, key=self.position)
