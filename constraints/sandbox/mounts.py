@@ -23,7 +23,8 @@ def mount_options(cell: Cell) -> list[str]:
     rebuilt = sorted({_nearest_folder(path) for path in cell.laid if _is_new_in(path, shown)})
 
     options: list[str | Path] = ["--proc", "/proc", "--dev", "/dev"]
-    options += ["--bind", cell.scratch / "shm", "/dev/shm", "--bind", cell.scratch / "tmp", "/tmp"]
+    options += ["--bind", cell.scratch / "shm", "/dev/shm"]
+    options += ["--bind", cell.scratch / "system-tmp", "/tmp"]
     for path in shown:
         options += ["--ro-bind", path, path]
     for link in sorted(links):

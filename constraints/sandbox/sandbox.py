@@ -144,7 +144,7 @@ def _find_confinement() -> Confinement:
 
 def _furnish(scratch: Path) -> dict[str, str]:
     """Make the folders of a run, and the whole of its environment."""
-    for name in ("home", "tmp", "shm"):
+    for name in ("home", "tmp", "shm", "system-tmp"):
         (scratch / name).mkdir()
     return {
         "PATH": os.pathsep.join(["/usr/local/bin", os.defpath]),
