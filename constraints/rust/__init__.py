@@ -11,6 +11,7 @@ from ..syntax import Syntax
 from .functions import FUNCTIONS
 from .layout import HEADER, LAYOUT, LEXICON
 from .parser import GRAMMAR
+from .running import Compiles, Executes, Tests
 from .stubs import STUBS
 from .window import RustWindow
 
@@ -26,6 +27,9 @@ RUST = Language(
         "signature": partial(Signature, LEXICON, FUNCTIONS),
         "no-comments": partial(NoComments, LEXICON),
         "no-explanations": partial(NoExplanations, LEXICON, _PROSE),
+        "compiles": Compiles,
+        "executes": Executes,
+        "tests": Tests,
     },
     ending=partial(LineEnding, LEXICON, LAYOUT),
     headers=partial(enclosing_headers, LEXICON, HEADER),
