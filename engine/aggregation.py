@@ -20,6 +20,8 @@ class Answer:
     """How many samples gave this text. Zero under a strategy that does not sample."""
     passed: tuple[str, ...]
     """The constraints that passed it, as opposed to those that abstained or could not run."""
+    outages: tuple[str, ...] = ()
+    """Why each constraint that could not run did not."""
 
 
 def top_k(tree: Tree, k: int) -> list[Answer]:
@@ -41,14 +43,14 @@ def _answers(tree: Tree) -> list[Answer]:
 
 def _merge(nodes: list[Node]) -> Answer:
     best = max(nodes, key=by_score)
+    verdicts = [(it.constraint.name, it.verdict) for it in best.experts or () if it.verdict]
     return Answer(
         text=best.text,
         logp=float(np.logaddexp.reduce([node.logp for node in nodes])),
         score=float(np.logaddexp.reduce([node.score for node in nodes])),
         count=sum(node.visits for node in nodes),
-        passed=tuple(
-            expert.constraint.name
-            for expert in best.experts or ()
-            if expert.verdict and expert.verdict.outcome is Outcome.PASSED
+        passed=tuple(name for name, it in verdicts if it.outcome is Outcome.PASSED),
+        outages=tuple(
+            f"{name}: {it.reason}" for name, it in verdicts if it.outcome is Outcome.UNAVAILABLE
         ),
     )

@@ -1,9 +1,10 @@
 """The contract between the search and whatever decides that a text is valid."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
-from typing import Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar, runtime_checkable
 
 State = TypeVar("State")
 
@@ -75,4 +76,13 @@ class Constraint(Protocol[State]):
 
     def finish(self, state: State, /) -> Verdict:
         """Is the text valid if it ends here?"""
+        ...
+
+
+@runtime_checkable
+class Proposing(Protocol):
+    """A constraint that knows what could come next. It is asked after it has vetoed a token."""
+
+    def proposals(self, state: Any, /) -> Collection[bytes]:
+        """Texts of which one probably follows, such as the rest of each member's name."""
         ...

@@ -1,13 +1,14 @@
 """The loop that every strategy runs in, and the operations that strategies are written with."""
 
 import heapq
+import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
-from .constraint import Constraint, Verdict
+from .constraint import Constraint, Proposing, Verdict
 from .ending import End, Ending, at_end_token
 from .expansion import Expansion
 from .experts import Expert, consult, convene
@@ -15,6 +16,8 @@ from .healing import HealedPrompt
 from .model import Interrupted, Model, Row
 from .termination import Termination
 from .tree import Node, Rejection, Tree
+
+PROPOSED_TOKENS = 3
 
 
 class Strategy(Protocol):
@@ -47,6 +50,7 @@ class Search:
         self._room = model.max_tokens - len(self._prompt.head)
         self._until = until
         self._ending = ending
+        self._steered: set[Node] = set()
 
     def run(self, strategy: Strategy) -> Tree:
         try:
@@ -95,18 +99,36 @@ class Search:
                 self.tree.close(node, rejection)
         return node.rejection is None
 
+    def steer(self, rejected: Node) -> list[Node]:
+        """New nodes in place of a rejected one: the likeliest that its constraint proposes."""
+        parent, vetoers = rejected.parent, (it for it in rejected.experts or () if it.vetoes)
+        constraint = next((it.constraint for it in vetoers), None)
+        if parent is None or parent in self._steered or not isinstance(constraint, Proposing):
+            return []
+        self._steered.add(parent)
+        [state] = (it.state for it in parent.experts or () if it.constraint is constraint)
+        owed = self._prompt.forced[len(self._vocabulary.decode(parent.tokens)) :]
+        texts = [owed + text for text in constraint.proposals(state)]
+        if not (tokens := self._vocabulary.spelling(texts)):
+            return []
+        [row] = self._prompt.logprobs([parent.tokens], self._until.urgent)
+        likeliest = heapq.nlargest(PROPOSED_TOKENS, sorted(tokens), key=row.__getitem__)
+        new = (it for it in likeliest if it not in parent.children and row[it] > -math.inf)
+        return [self.child(parent, token, row) for token in new]
+
     def best(self, nodes: Iterable[Node]) -> Iterator[Node]:
         """The nodes that pass, best first, checking no more of them than the caller takes.
 
         A check can only lower a score, so a checked node on top of the heap beats all the rest.
         """
-        heap = [(-node.score, order, node) for order, node in enumerate(nodes)]
+        arrivals = itertools.count()
+        heap = [(-node.score, next(arrivals), node) for node in nodes]
         heapq.heapify(heap)
         while heap:
-            _, order, node = heapq.heappop(heap)
+            _, _, node = heapq.heappop(heap)
             if node.experts is None:
-                if self.check(node):
-                    heapq.heappush(heap, (-node.score, order, node))
+                for it in [node] if self.check(node) else self.steer(node):
+                    heapq.heappush(heap, (-it.score, next(arrivals), it))
             elif node.rejection is None:
                 yield node
 

@@ -1,5 +1,6 @@
 """The decoding tree of one search."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -7,6 +8,8 @@ from enum import Enum, auto
 from .constraint import Verdict
 from .experts import Expert
 from .model import Tokens
+
+_WORD = re.compile(rb"\s*\w*\W")
 
 
 class Status(Enum):
@@ -77,6 +80,15 @@ class Tree:
     def frontier(self) -> list[Node]:
         """The open nodes that were never expanded."""
         return [node for node in self.nodes if node.is_open and not node.children]
+
+    def faulty_starts(self) -> tuple[bytes, ...]:
+        """Each rejected text, as far as the end of the word that its constraint blamed."""
+        found = set()
+        for node in self.terminal:
+            offset = node.rejection and node.rejection.verdict.byte_offset
+            if offset is not None and (word := _WORD.match(node.text, offset)):
+                found.add(node.text[: word.end()])
+        return tuple(found)
 
     def add(self, parent: Node, node: Node) -> None:
         parent.children[node.tokens[-1]] = node

@@ -1,6 +1,7 @@
 """A checker as searches see it: it remembers answers, restarts, and never holds one up for long."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, wait
@@ -19,6 +20,8 @@ STARTING_SECONDS = 15
 """A checker that is loading the project is waited for only this long after it began."""
 BUSY_SECONDS = 1
 """Once a question has outlasted a request and this, later requests do not wait behind it."""
+SETTLING_SECONDS = 1
+"""A checker may take in a change on disk in the background, so its first answers are not kept."""
 HUNG_SECONDS = 20
 MAX_PAUSE_SECONDS = 60
 """Between restarts. The pause doubles with each failure in a row."""
@@ -41,6 +44,7 @@ class Checker:
         self._jobs: SimpleQueue[tuple[Callable[[Client], Any], Future[Any]] | None] = SimpleQueue()
         self._changes: SimpleQueue[Changes] = SimpleQueue()
         self._busy_since: float | None = None
+        self._settles_at = math.inf
         self._is_overdue = self._is_closed = False
         self._failures, self._failure, self._restart_at = 0, "", 0.0
         self._watcher = Watcher(profile.root, profile.libraries, self._note_changes)
@@ -50,6 +54,9 @@ class Checker:
         """Put one of `Client`'s questions, unless it has been put before."""
         key = question, draft.path, hash(draft.text), hash(frozenset(draft.buffers.items())), more
         with self._lock:
+            if time.monotonic() > self._settles_at:
+                self._answers.clear()
+                self._settles_at = math.inf
             known = self._answers.get(key)
             if known is None or (known.done() and (known.cancelled() or known.exception())):
                 self._answers[key] = known = Future()
@@ -114,6 +121,7 @@ class Checker:
             with client.connection.watchdog(HUNG_SECONDS):
                 while not self._changes.empty():
                     client.tell(self._changes.get())
+                    self._settles_at = time.monotonic() + SETTLING_SECONDS
                 answer = question(client)
         except Unavailable as error:
             if self._client is None or self._client.connection.ended.done():

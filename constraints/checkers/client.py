@@ -20,6 +20,7 @@ _CAPABILITIES = {
     "workspace": {
         "configuration": True,
         "workspaceFolders": True,
+        "diagnostics": {"refreshSupport": True},
         "didChangeWatchedFiles": {"dynamicRegistration": True, "relativePatternSupport": True},
     },
     "textDocument": {"diagnostic": {"dynamicRegistration": True}},
@@ -47,6 +48,7 @@ class Client:
         self._versions = count(1)
         handlers = {
             "workspace/configuration": self._configuration,
+            "workspace/diagnostic/refresh": lambda _: on_reload(),
             "experimental/serverStatus": self._note_status,
         }
         self.connection = Connection(profile, handlers)
@@ -77,6 +79,8 @@ class Client:
 
     def errors(self, draft: Draft) -> list[Error]:
         self._prove_checked(draft)
+        if not self._profile.imports_buffers and (unsaved := _unsaved(draft.buffers)):
+            raise Unavailable(f"{self._profile.name} cannot see unsaved changes. Save {unsaved}.")
         return self._pull(draft)
 
     def completions(self, draft: Draft, offset: int) -> frozenset[str]:
@@ -144,3 +148,10 @@ class Client:
         if params["quiescent"] != self.is_loaded.is_set():
             self._on_reload()
         (self.is_loaded.set if params["quiescent"] else self.is_loaded.clear)()
+
+
+def _unsaved(buffers: Mapping[Path, str]) -> str:
+    def saved(path: Path) -> str:
+        return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+
+    return ", ".join(path.name for path, text in buffers.items() if text != saved(path))

@@ -56,5 +56,7 @@ class Profile:
     env: Mapping[str, str] = field(default_factory=dict)
     libraries: tuple[Path, ...] = ()
     """Folders outside the root in which packages come and go."""
+    imports_buffers: bool = True
+    """False if it reads imported files from disk, even those that are open."""
     loads_in_background: bool = False
     """Then nothing is asked of it until its `experimental/serverStatus` is quiescent."""

@@ -45,8 +45,11 @@ _PYRIGHT_RULES = {
     "": Kind.SYNTAX,
 }
 _MISSING_RETURN = re.compile(r"implicitly return|missing an explicit `return`|on all code paths")
-_PEDANTIC = re.compile(r"\) -> .* has no attribute `__|attribute `\w+` of type `Literal\[")
-"""The name of a callable, and a new value for a module's constant."""
+_PEDANTIC = re.compile(
+    r"\) -> .* has no attribute `__"  # The name of a callable.
+    r"|attribute `\w+` of type `Literal\["  # A new value for a module's constant.
+    r"|Unknown \| |\| Unknown|bject of type `None` "  # A guess at what has no annotation.
+)
 
 
 def python_profile(site: Site, environment: Environment) -> Profile:
@@ -110,6 +113,7 @@ def _pyrefly(environment: Environment, trusted: bool, **common: Any) -> Profile:
         command=(_script("pyrefly"), "lsp", "--indexing-mode", "none"),
         classify=_CLASSIFY["pyrefly"],
         options=settings,
+        imports_buffers=False,
         settings={"python": settings},
         **common,
     )
@@ -124,7 +128,7 @@ def _pyright(environment: Environment, trusted: bool, **common: Any) -> Profile:
     return Profile(
         command=(str(node), str(_package("pyright") / "dist/langserver.index.js"), "--stdio"),
         classify=_CLASSIFY["pyright"],
-        settings={"python": {"pythonPath": interpreter}, "python.analysis": analysis},
+        settings={"python": {"pythonPath": interpreter, "analysis": analysis}},
         **common,
     )
 

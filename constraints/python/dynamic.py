@@ -31,11 +31,21 @@ def why_dynamic(error: Error, trial: Trial) -> str | None:
     if error.kind is not Kind.MEMBER or name is None:
         return None
     start = error.end - len(name[0])
+    if _is_mixin(trial.source[:start]):
+        return "a mixin has members from classes that it does not know"
     if not _TELLING_MEMBERS.isdisjoint(trial.members(start, error.end)):
         return _WHY
     if any(_MAKES_MEMBERS.search(it) for it in _class_bodies(trial, start - 2)):
         return _WHY
     return None
+
+
+def _is_mixin(source: str) -> bool:
+    """Does `source` end with `self.` or `super().` in a class that is named as one?"""
+    if not source.endswith(("self.", "cls.", "super().")):
+        return False
+    classes = re.findall(r"(?m)^[ \t]*class +(\w+)", source)
+    return bool(classes) and "mixin" in classes[-1].lower()
 
 
 def _class_bodies(trial: Trial, receiver: int) -> list[str]:

@@ -43,7 +43,8 @@ class PythonProgram:
         if bindings := max(signs, default=-1) + 1:
             return Statement(len(code), bindings, rest, _ANYTHING)
         indent = len(code) - len(code.lstrip())
-        return Statement(len(code), indent, rest, self._site.stub or "pass")
+        neutral = "raise NotImplementedError" if self._site.stub else "pass"
+        return Statement(len(code), indent, rest, neutral)
 
     def repair(self, text: str) -> str | None:
         here = advance(self.near, text)

@@ -43,7 +43,7 @@ class Blame:
             if is_certain is None:
                 continue
             reason = error.message.partition("\n")[0]
-            if excuse := program.excuse(error, trial):
+            if excuse := program.excuse(error, trial) or self._is_habit(error):
                 yield Verdict.abstained(excuse)
             elif is_certain:
                 offset = _name_start(error, trial.source) - trial.start
@@ -82,6 +82,15 @@ class Blame:
         shift = len(trial.source) - len(baseline.source) if error.start >= trial.start else 0
         place = error.rule, error.start - shift
         return any((old.rule, old.start) == place for old in baseline.errors())
+
+    def _is_habit(self, error: Error) -> str | None:
+        """What the user's own code does elsewhere, over the checker's objection, is likely right."""
+        is_arguable = error.kind in (Kind.MEMBER, Kind.DOUBTFUL)
+        if is_arguable and self._touches(error):
+            old_errors = self.trial.trials.baseline.errors()
+            if any(old.message == error.message for old in old_errors):
+                return "the file has the same error elsewhere"
+        return None
 
     def _was_there(self, error: Error) -> bool:
         """Did the construct around the cursor's line have this error before the line was filled?"""

@@ -10,6 +10,8 @@ from ..vicinity import advance
 from .trial import Trials
 
 _ACCESS = re.compile(r"(?:\b(?!\d)\w+|[)\]\"?])\s*\.(\w*)")
+_LISTS_LESS = re.compile(r"\||\b[Mm]odule\b")
+"""A union lists only what all its types share, and a package not all of its modules."""
 
 
 def judge_members(trials: Trials, text: str, read: int) -> Verdict | None:
@@ -29,8 +31,8 @@ def judge_members(trials: Trials, text: str, read: int) -> Verdict | None:
         trial = trials.of(text[:end], trials.program.closing(text[:end])).impatient()
         for error in trial.errors():
             is_about_it = error.kind is Kind.MEMBER and error.end == trial.end
-            if is_growing and "|" in error.message:
-                continue  # For a union, only the members that all its types share are listed.
+            if is_growing and _LISTS_LESS.search(error.message):
+                continue
             if is_about_it and not trials.program.excuse(error, trial):
                 return fault(error.message.partition("\n")[0], text, start)
     return None

@@ -24,7 +24,7 @@ def line_of(context, choices):
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_the_likeliest_line_is_broken_so_the_next_is_shown(strategy):
-    settings = {"inline": {"strategy": strategy, "width": 8}}
+    settings = {"inline": {"strategy": strategy, "width": 8, "constraints": ["syntax"]}}
     table = line_of("x=", {"f(1": 0.7, "f(2)": 0.3})
     completion = ask(table, "x=‸\ny=1\n", settings=settings, seed=0)
     assert [(it.text, it.checks) for it in completion.suggestions] == [("f(2)", ("syntax",))]
@@ -101,3 +101,30 @@ def test_searching_again_costs_no_forward_pass(small_model):
     computed = small_model.rows_computed
     assert ask(small_model, ROWS.replace("street", "zip_code")) == first
     assert small_model.rows_computed == computed
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_a_line_with_a_type_error_gives_way_to_the_next(strategy):
+    settings = {"inline": {"strategy": strategy, "width": 8}}
+    table = line_of("x=", {"len(1)": 0.7, "abs(1)": 0.3})
+    completion = ask(table, "x=‸\n", settings=settings, seed=0)
+    assert [(it.text, it.checks) for it in completion.suggestions] == [
+        ("abs(1)", ("syntax", "types"))
+    ]
+    assert completion.rejected[0].constraint == "types"
+
+
+@pytest.mark.parametrize("strategy", ["beam", "best-first"])
+def test_members_lead_to_a_token_that_the_strategy_would_not_have_tried(strategy):
+    settings = {"inline": {"strategy": strategy, "width": 1}}
+    table = line_of("''.", {"size": 0.4, "length": 0.3, "chars": 0.29, "upper": 0.01})
+    assert texts(ask(table, "x=''.‸\n", settings=settings)) == ["upper"]
+
+
+def test_the_beam_resumes_at_the_fault():
+    """Each sibling of the rejected line is likelier than the good line, and as wrong."""
+    wrong = {f"+{n}": 0.25 for n in range(4)}
+    table = line_of("nope", wrong) | {"": {"x=": 1}, "x=": {"nope": 0.9, "9": 0.1}, "9": {"\n": 1}}
+    completion = ask(table, "x=‸\n", settings={"inline.width": 1})
+    assert texts(completion) == ["9"]
+    assert len(completion.rejected) == 1

@@ -81,9 +81,9 @@ def slow(name):
 )
 def test_ask_and_accept(run, editor, language, text, inserted):
     document = edit(editor, text, language)
-    document.accept(run(document.ask())[0])
+    run(document.accept(run(document.ask())[0]))
     assert document.text == text.replace("‸", inserted)
-    assert editor.statuses[-1].checks == ["syntax"]
+    assert "syntax" in editor.statuses[-1].checks
 
 
 def test_an_item_is_a_pure_insertion_at_the_cursor(run, editor):
@@ -173,7 +173,7 @@ def test_field_cases_that_the_small_model_can_solve(run, editor, shared):
     cases = {case["id"]: case for case in json.loads((shared / "field-cases.json").read_text())}
     for name in "repeats-suffix", "indent-tabs", "missing-newline", "already-broken-file":
         document = edit(editor, cases[name]["text"], cases[name]["language"])
-        document.accept(run(document.ask())[0])
+        run(document.accept(run(document.ask())[0]))
         assert all(re.search(pattern, document.text) for pattern in cases[name]["match"]), name
         assert not any(re.search(pattern, document.text) for pattern in cases[name]["forbid"]), name
 
@@ -209,3 +209,14 @@ def test_the_server_ends_with_its_editor_even_while_loading(run, start, small_mo
     editor.process.stdin.close()
     assert run(editor.process.wait()) == 1
     assert all(status.state == "loading" for status in editor.statuses)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_accepting_a_begun_name_adds_its_import(run, editor, line_end):
+    lines = ["import os", "", "path = os.getcwd()", "counts = defaultd‸", ""]
+    document = edit(editor, line_end.join(lines))
+    [best, *_] = run(document.ask())
+    run(document.accept(best))
+    lines[1:1] = ["from collections import defaultdict"]
+    assert document.text == line_end.join(lines).replace("‸", best)
+    assert editor.statuses[-1].checks == ["syntax", "types"]

@@ -1,0 +1,93 @@
+"""A checker that is missing, killed or hung. The real ty stands in for all of them."""
+
+import time
+
+import psutil
+import pytest
+
+from treecoder.completion import Cursor, complete, configure
+from treecoder.constraints.checkers import checker, close_checkers
+from treecoder.engine import TableModel
+
+MODEL = TableModel(
+    {"": {"x=": 1}, "x=": {"nope": 0.7, "1": 0.3}, "nope": {"\n": 1}, "1": {"\n": 1}}
+)
+
+
+@pytest.fixture
+def ask(tmp_path):
+    close_checkers()
+    asked = iter(range(1000))
+
+    def ask(budget_ms=None):
+        cursor = Cursor(f"# {next(asked)}\nx=", "\n", tmp_path / "main.py")
+        return complete(MODEL, cursor, configure([tmp_path], {}), budget_ms=budget_ms)
+
+    yield ask
+    close_checkers()
+
+
+def running():
+    children = psutil.Process().children()
+    return [it for it in children if it.name() == "ty" and it.status() != psutil.STATUS_ZOMBIE]
+
+
+def is_checked(completion):
+    best = completion.suggestions[0]
+    if "types" in best.checks:
+        assert (best.text, completion.message) == ("1", "")
+    return "types" in best.checks
+
+
+def recovers(ask):
+    return any(time.sleep(0.1) or is_checked(ask()) for _ in range(100))
+
+
+def test_a_missing_checker_leaves_the_other_checks_to_decide(ask, monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda *args, **options: None)
+    monkeypatch.setenv("PATH", "")
+    completion = ask()
+    assert completion.suggestions[0].checks == ("syntax",)
+    assert "ty did not start" in completion.message
+    assert "python.checker" in completion.message
+
+
+def test_a_checker_killed_in_mid_request_is_reported_and_restarted(ask, monkeypatch):
+    assert is_checked(ask())
+    [process] = running()
+    process.suspend()
+    waiting = checker.wait
+    monkeypatch.setattr(checker, "wait", lambda *args, **options: kill_then(waiting, process))
+    completion = ask()
+    assert not is_checked(completion)
+    assert "ty was killed" in completion.message
+    monkeypatch.undo()
+    assert recovers(ask)
+
+
+def kill_then(wait, process):
+    time.sleep(0.05)
+    if process.is_running():
+        process.kill()
+    wait([], timeout=0)
+
+
+def test_a_hung_checker_costs_one_budget_and_is_replaced(ask, monkeypatch):
+    assert is_checked(ask())
+    monkeypatch.setattr(checker, "HUNG_SECONDS", 3)
+    [process] = running()
+    process.suspend()
+    completion = ask(budget_ms=300)
+    assert completion.suggestions[0].checks == ("syntax",)
+    assert "ty was too slow" in completion.message
+    assert "busy with an earlier request" in ask().message  # With no deadline, yet it answers.
+    assert recovers(ask)
+    assert not process.is_running()
+
+
+def test_checkers_end_with_their_owner(ask):
+    ask()
+    [process] = running()
+    process.suspend()
+    close_checkers()
+    assert any(time.sleep(0.05) or not running() for _ in range(100))

@@ -1,0 +1,301 @@
+"""`types` with each real checker, in one small project."""
+
+import time
+import venv
+from textwrap import dedent
+
+import pytest
+
+from treecoder.constraints import LANGUAGES, Insertion, Site, Workspace
+from treecoder.engine import Outcome
+
+FILES = {
+    "pyproject.toml": "",
+    "shop/__init__.py": "",
+    "shop/prices.py": """
+        from decimal import Decimal as Money
+
+        class Price:
+            amount: Money
+
+        def discount(price: Price, percent: int) -> Price:
+            return price
+        """,
+    "shop/orm.py": """
+        class ModelBase(type): ...
+
+        class CharField:
+            def contribute_to_class(self, cls, name): ...
+
+        class Model(metaclass=ModelBase):
+            def refresh_from_db(self): ...
+
+        class Order(Model):
+            note = CharField()
+
+        class Bag:
+            def __init__(self, **items):
+                self.__dict__.update(items)
+        """,
+}
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    root = tmp_path_factory.mktemp("my prøject")
+    write(root, FILES)
+    return root
+
+
+@pytest.fixture(params=["ty", "pyrefly", "pyright"])
+def checker(request):
+    return request.param
+
+
+def write(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(dedent(text))
+
+
+def types_at(root, snippet, checker="ty", *, file="shop/main.py", stub="", **workspace):
+    before, after = dedent(snippet).lstrip("\n").split("‸")
+    path = root / file if root else None
+    site = Site(before, after, {"checker": checker}, path, Workspace(root, **workspace), stub=stub)
+    types = LANGUAGES["python"].constraints["types"](site)
+    types.prepare()
+    return types
+
+
+def judge(types, text):
+    """The verdict, and how much of the text had been written when it came."""
+    state = types.start()
+    for count, char in enumerate(text, 1):
+        state, verdict = types.extend(state, char.encode())
+        if verdict.outcome is Outcome.REJECTED:
+            return verdict, text[:count]
+    return types.finish(state), None
+
+
+@pytest.fixture
+def check(project, checker):
+    def check(snippet, *, accepts=(), tolerates=(), rejects=(), **options):
+        types = types_at(project, snippet, checker, **options)
+        expected = {Outcome.PASSED: accepts, Outcome.ABSTAINED: tolerates}
+        for outcome, texts in (expected | {Outcome.REJECTED: rejects}).items():
+            for text in texts:
+                verdict, _ = judge(types, text)
+                assert verdict.outcome is outcome, f"{text!r}: {verdict}"
+
+    return check
+
+
+def test_rejects_wrong_names_members_arguments_and_returns(check):
+    check(
+        """
+        from shop.prices import Price, discount
+
+        def sale(price: Price) -> Price:
+            print("🛒", end=""); return ‸
+        """,
+        accepts=["discount(price, 10)", "price"],
+        rejects=["prize", "price.cheaper()", "discount(price)", "discount(price, by=1)", "'x'"],
+    )
+
+
+def test_a_wrong_value_for_a_target_that_the_user_typed(check):
+    check(
+        """
+        class Counter:
+            count: int
+
+            def reset(self):
+                self.count = ‸
+        """,
+        accepts=["0"],
+        rejects=["'zero'"],
+    )
+
+
+def test_only_new_errors_count(check):
+    check(
+        """
+        def f(items: list[int]) -> int:
+            print(undefined_above)
+            print(typed_by_the_user, ‸
+            print(undefined_below, items.nope)
+        """,
+        accepts=["len(items))"],
+        rejects=["undefined_below)"],
+    )
+
+
+def test_a_syntax_error_elsewhere_does_not_switch_it_off(check):
+    check("x = = 1\n\ndef f(a: int):\n    return ‸\n", accepts=["a"], rejects=["b"])
+
+
+def test_more_to_write_is_no_error(check):
+    check("def f(a: int) -> int:\n    if a:\n        ‸\n", accepts=["return a", "a += 1"])
+    check("def f(a: int):\n    divmod(\n        ‸\n    )\n", accepts=["a,"], rejects=["b,"])
+    check("def f(a: list[int]):\n    for ‸\n", accepts=["b in a:"], rejects=["b in c:"])
+
+
+def test_an_error_that_it_causes_further_down_ranks_it_lower(project, checker):
+    types = types_at(project, "name = ‸\nprint(name.upper())\n", checker)
+    assert judge(types, "'a'")[0].logw == 0
+    assert judge(types, "1")[0].logw < 0
+
+
+def test_a_wrong_member_is_stopped_as_it_begins_and_the_right_ones_are_proposed(project, checker):
+    types = types_at(project, "def f(items: list[int]):\n    return items.‸\n", checker)
+    verdict, written = judge(types, "apply(print)")
+    assert (written, verdict.byte_offset) == ("appl", 0)
+    assert types.proposals(types.extend(types.start(), b"app")[0]) == [b"end"]
+
+
+def test_a_member_may_be_made_by_assigning_to_it(check):
+    check(
+        "class A:\n    def __init__(self):\n        self.‸\n",
+        accepts=["fresh = 1", "one, self.two = 1, 2"],
+    )
+
+
+def test_a_body_is_judged_at_each_statement_and_names_the_offset(project, checker):
+    types = types_at(project, "def f(a: list[int]) -> int:\n    ‸\n", checker, stub="pass")
+    verdict, written = judge(types, "n = 0\n    for b in a:\n        n += é\n    return n")
+    assert written.endswith("é\n")
+    assert written.encode()[verdict.byte_offset :] == "é\n".encode()
+    assert judge(types, "if a:\n        return 1")[0].outcome is Outcome.REJECTED
+    late = "def g():\n        return n\n    n = 1\n    return g()"
+    assert judge(types, late)[0].outcome is Outcome.PASSED
+
+
+def test_abstains_on_the_members_of_dynamic_classes(check):
+    check(
+        """
+        from shop.orm import Bag, Order
+        from shop.prices import Price
+
+        def f(order: Order, bag: Bag, price: Price):
+            return ‸
+        """,
+        tolerates=["order.customer_id", "Order.objects.all()", "len(order.note)", "bag.colour"],
+        rejects=["price.customer_id"],
+    )
+    check("class JsonMixin:\n    def f(self):\n        return ‸\n", tolerates=["self.request"])
+
+
+@pytest.mark.parametrize(
+    ("typed", "text", "line"),
+    [
+        ("defaultd", "ict(list)", "from collections import defaultdict"),
+        ("json.", "loads('1')", "import json"),
+        ("datetime.", "now()", "from datetime import datetime"),
+        ("datetime.", "timedelta(1)", "import datetime"),
+        ("Pri", "ce()", "from shop.prices import Price"),
+        ("Mon", "ey(1)", "from decimal import Decimal as Money"),
+    ],
+)
+def test_a_name_that_the_user_began_brings_its_import(project, checker, typed, text, line):
+    types = types_at(project, f'"""Doc."""\nimport os\n\nx = {typed}‸\n', checker)
+    assert judge(types, text)[0].outcome is Outcome.PASSED
+    assert types.insertions(text) == (Insertion(2, line + "\n"),)
+
+
+def test_no_import_for_a_name_that_the_user_did_not_begin(check):
+    check("x = ‸\n", rejects=["json.loads('1')"])
+    check("x = cou‸\n", rejects=["nt"])
+
+
+@pytest.mark.parametrize(
+    ("top", "line"), [("", 0), ("#!/bin/python\n", 1), ('"""Doc."""\n\n', 2), ("# Of x\n", 0)]
+)
+def test_a_first_import_goes_below_the_heading(project, top, line):
+    types = types_at(project, top + "x = json.‸")
+    judge(types, "loads('1')")
+    assert types.insertions("loads('1')") == (Insertion(line, "import json\n\n"),)
+
+
+def test_unresolved_imports_degrade_the_check(project, checker):
+    types = types_at(project, "import not_installed\nx = ‸", checker)
+    verdict, _ = judge(types, "1")
+    assert verdict.outcome is Outcome.UNAVAILABLE
+    assert "not_installed" in verdict.reason
+    assert judge(types, "y")[0].outcome is Outcome.REJECTED
+
+
+@pytest.mark.parametrize("checker", ["ty", "pyright"])
+def test_sees_unsaved_buffers(project, check):
+    snippet = "from shop import prices\nx = prices.‸"
+    check(snippet, accepts=["Price"], rejects=["TAX"])
+    unsaved = {project / "shop/prices.py": "TAX = 1\n"}
+    check(snippet, accepts=["TAX"], rejects=["Price"], buffers=unsaved)
+    check(snippet, accepts=["Price"], rejects=["TAX"])
+
+
+def test_pyrefly_does_not_judge_by_a_stale_file(project):
+    unsaved = {project / "shop/prices.py": "TAX = 1\n"}
+    types = types_at(project, "from shop import prices\nx = prices.‸", "pyrefly", buffers=unsaved)
+    verdict, _ = judge(types, "TAX")
+    assert verdict.outcome is Outcome.UNAVAILABLE
+    assert "Save prices.py" in verdict.reason
+
+
+def test_a_buffer_with_no_path_and_a_script_with_no_suffix(project, checker):
+    for types in (
+        types_at(None, "a = 1\nb = ‸", checker),
+        types_at(project, "a = 1\nb = ‸", checker, file="run"),
+    ):
+        assert judge(types, "a")[0].outcome is Outcome.PASSED
+        assert judge(types, "c")[0].outcome is Outcome.REJECTED
+
+
+def test_hears_of_a_branch_switch(tmp_path, checker):
+    def outcome():
+        types = types_at(tmp_path, "import lib\nx = lib.‸", checker, file="main.py")
+        return judge(types, "extra.NEW")[0].outcome
+
+    write(tmp_path, {"lib/__init__.py": "OLD = 1\n"})
+    assert outcome() is Outcome.REJECTED
+    write(
+        tmp_path, {"lib/__init__.py": "from . import extra\n", "lib/extra/__init__.py": "NEW = 1"}
+    )
+    assert any(time.sleep(0.1) or outcome() is Outcome.PASSED for _ in range(100))
+
+
+def test_each_project_of_a_monorepo_has_its_own_environment(tmp_path, checker):
+    for name in "ab":
+        venv.create(tmp_path / name / ".venv")
+        [packages] = (tmp_path / name).glob(".venv/lib/*/site-packages")
+        write(tmp_path, {f"{name}/pyproject.toml": "", packages / "dep.py": f"only_{name} = 1\n"})
+    for own, other in "ab", "ba":
+        types = types_at(tmp_path, "import dep\nx = dep.‸", checker, file=f"{own}/main.py")
+        assert judge(types, f"only_{own}")[0].outcome is Outcome.PASSED
+        assert judge(types, f"only_{other}")[0].outcome is Outcome.REJECTED
+
+
+def test_nothing_of_an_untrusted_workspace_runs(tmp_path, checker):
+    marker, program = tmp_path / "ran", tmp_path / ".venv/bin/python"
+    venv.create(tmp_path / ".venv")
+    program.unlink()
+    program.write_text(f"#!/bin/sh\ntouch '{marker}'\n")
+    program.chmod(0o755)
+    [packages] = tmp_path.glob(".venv/lib/*/site-packages")
+    touch = f"open({str(marker)!r}, 'w')\n"
+    files = {
+        "pyrefly.toml": f'python-interpreter-path = "{program}"\n',
+        "pyrightconfig.json": '{"venvPath": ".", "venv": ".venv"}',
+        packages / "hook.pth": f"import os; {touch}",
+        **dict.fromkeys(["json.py", "sitecustomize.py"], touch),
+    }
+    write(tmp_path, files)
+    types = types_at(tmp_path, "x = ‸", checker, file="main.py")
+    assert judge(types, "y")[0].outcome is Outcome.REJECTED
+    assert not marker.exists()
+
+
+def test_a_file_that_the_checker_is_told_to_ignore_is_not_called_checked(tmp_path):
+    write(tmp_path, {"pyrightconfig.json": '{"ignore": ["main.py"]}'})
+    verdict, _ = judge(types_at(tmp_path, "x = ‸", "pyright", file="main.py"), "y")
+    assert verdict.outcome is Outcome.UNAVAILABLE
+    assert "does not check main.py" in verdict.reason
