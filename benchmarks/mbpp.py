@@ -89,9 +89,10 @@ def passes(problem: Problem, source: str) -> bool:
     with TemporaryDirectory() as name:
         folder = Path(name)
         file, tests = folder / "solution.py", folder / "test_solution.py"
-        file.write_text(source, "utf-8")
+        file.write_text(problem.stub, "utf-8")
         tests.write_text(problem.tests(), "utf-8")
-        site = Site("", path=file, workspace=Workspace(folder, trusted=True), tests=(tests,))
+        workspace = Workspace(folder, trusted=True)
+        site = Site("", path=file, workspace=workspace, stub=problem.stub, tests=(tests,))
         judge = LANGUAGES["python"].constraints["tests"](site)
         verdict = judge.finish(judge.extend(judge.start(), source.encode())[0])
     if verdict.outcome is Outcome.UNAVAILABLE:

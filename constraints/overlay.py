@@ -22,17 +22,19 @@ class Overlay:
         path = site.path or Path(os.sep, "unsaved", f"untitled{suffix}")
         self.path = path.parent.resolve() / path.name
         """The file that holds the cursor. If it is a link, it keeps the name that others use."""
+        self._real_path = self.path.resolve()
         self.named_tests = [test.resolve() for test in site.tests]
         for test in self.named_tests:
             if not (test.exists() or test in self._buffers):
                 raise NotReady(f"The test file {test} does not exist. Check the path.")
 
     def read(self, path: Path) -> str:
-        """Bytes that are not UTF-8 survive a round trip."""
+        """The path's folder must be resolved. Bytes that are not UTF-8 survive a round trip."""
         site = self._site
-        if path.resolve() == self.path.resolve():
+        real = path.resolve() if path.is_symlink() else path
+        if real == self._real_path:
             return site.before + site.stub + site.after
-        return self._buffers.get(path.resolve(), _saved(path))
+        return self._buffers[real] if real in self._buffers else _saved(real)
 
     def laid(self, folders: list[Path]) -> dict[Path, str]:
         """The other files that a sandbox which shows `folders` must be handed."""
@@ -44,15 +46,15 @@ class Overlay:
         for path, text in self._buffers.items():
             if _lies_in(path, shown) and not (path.is_file() and text == _saved(path)):
                 texts[path] = text
-        return {path: text for path, text in texts.items() if path.resolve() != self.path.resolve()}
+        return {path: text for path, text in texts.items() if path.resolve() != self._real_path}
 
     def files_in(self, top: Path, keep: Callable[[Path], bool] = lambda path: True) -> list[Path]:
         """The source files under a folder, saved or not. For a file, that file."""
         if top.is_file() or top in self._buffers:
             return [top]
         unsaved = (it for it in (self.path, *self._buffers) if it.is_relative_to(top))
-        files = {*self._walk(top), *(it for it in unsaved if it.suffix == self._suffix)}
-        return sorted(filter(keep, files))
+        files = [*self._walk(top), *(it for it in unsaved if it.suffix == self._suffix)]
+        return sorted(set(filter(keep, files)), key=str)
 
     def _walk(self, top: Path) -> Iterator[Path]:
         for at, folders, files in os.walk(top):
@@ -64,7 +66,8 @@ class Overlay:
             folders[:] = [it for it in folders if it[0] != "." and it not in _NOT_SOURCE]
             if at == str(top) and holds_home(top):
                 folders.clear()
-            yield from (Path(at, name) for name in files if name.endswith(self._suffix))
+            folder = Path(at)
+            yield from (folder / name for name in files if name.endswith(self._suffix))
 
 
 def _saved(path: Path) -> str:

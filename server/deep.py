@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 @dataclass(eq=False)
 class _Job:
     uri: str
-    cancel: Event = field(default_factory=Event)
+    cancel: Event
     result: Implementation = field(default_factory=Implementation)
 
 
@@ -61,9 +61,9 @@ class DeepMode:
             if uri in (None, job.uri):
                 job.cancel.set()
 
-    async def run(self, uri: str, line: int) -> dict[str, Any]:
+    async def run(self, uri: str, line: int, cancel: Event) -> dict[str, Any]:
         """The user is told the outcome whatever it is, since editors drop a command's result."""
-        self._jobs.append(job := _Job(uri))
+        self._jobs.append(job := _Job(uri, cancel))
         kind, applied = types.MessageType.Error, False
         try:
             applied, message = await self._implement(job, types.Position(line, 0))

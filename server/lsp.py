@@ -1,6 +1,7 @@
 """The LSP messages that the server understands."""
 
 from importlib.metadata import version
+from threading import Event
 from typing import Any, cast
 
 from lsprotocol import types
@@ -107,7 +108,7 @@ async def code_action(
 
 
 async def implement(ls: Server, uri: str, line: int) -> dict[str, Any]:
-    return await ls.deep.run(uri, line)
+    return await ls.deep.run(uri, line, cast(_Protocol, ls.protocol).cancellation())
 
 
 def cancel(ls: Server) -> None:
@@ -119,6 +120,13 @@ class _Protocol(LanguageServerProtocol):
 
     session: Session
     deep: DeepMode
+
+    def cancellation(self) -> Event:
+        """Set when the request being handled is cancelled, which pygls tells no command."""
+        event = Event()
+        if self.msg_id is not None and (request := self._request_futures.get(self.msg_id)):
+            request.add_done_callback(lambda _: event.set())
+        return event
 
     def get_result_type(self, method: str) -> Any:
         """Some editors answer an edit with null, which pygls would drop and leave us waiting."""

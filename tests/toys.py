@@ -6,7 +6,7 @@ import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
-from treecoder.engine import Cadence, Verdict
+from treecoder.engine import Cadence, TableModel, Verdict
 
 
 @dataclass
@@ -70,3 +70,8 @@ def save_checkpoint(folder, model_type, tokenizer=None, **overrides):
     tokenizer = tokenizer or byte_tokenizer(special=["<|endoftext|>"])
     transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
     return network
+
+
+def writer(prompt_end, bodies):
+    """A model that follows a prompt's last characters with one of `bodies`, and then ends."""
+    return TableModel({prompt_end[:-1]: {prompt_end[-1]: 1}, prompt_end: bodies})

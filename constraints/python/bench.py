@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import re
 import tokenize
 from collections.abc import Sequence
@@ -33,7 +32,6 @@ _VARIABLES = {
     "PYTHONDONTWRITEBYTECODE": "1",
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
-    "HYPOTHESIS_STORAGE_DIRECTORY": os.devnull,
     # On a large machine, a thread for each core would pass the limit on processes.
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), "1"),
 }
@@ -48,6 +46,8 @@ class Bench:
         self._files = overlay.laid(folders)
         tools = [*self.python.paths, _HARNESS]
         self.sandbox = Sandbox(folders, tools, confined=site.workspace.sandboxed)
+        moves = [(folder, self.sandbox.inside(folder)) for folder in folders]
+        self._relocation = [str(it) for move in moves if move[0] != move[1] for it in move]
         self._roots = [root.resolve() for root in environment.import_roots]
         if not self._path.parent.is_dir():
             self._roots.append(self._path.parent)
@@ -73,6 +73,7 @@ class Bench:
             self.place_of(self._path),
             _module_name(self._path, self._roots, source),
             [str(self.sandbox.inside(root)) for root in self._roots],
+            self._relocation,
             self._django_settings,
             subject.name if subject else "",
             subject.line if subject else 0,

@@ -29,6 +29,8 @@ class Plan:
     bench: Bench
     subject: Subject | None
     steps: list[Step]
+    remarks: list[str]
+    """On files that may hold tests of a namesake, and were left out as they do not load."""
 
 
 def make_plan(site: Site, overlay: Overlay, source: str) -> Plan | Verdict:
@@ -44,6 +46,7 @@ def make_plan(site: Site, overlay: Overlay, source: str) -> Plan | Verdict:
 
     steps: list[Step] = []
     troubles: list[NotReady] = []
+    unloadable: list[str] = []
     remarks: list[str] = []
     for kind in _QUICKEST_FIRST:
         if not (found := [suite for suite in suites if suite.kind == kind]):
@@ -54,12 +57,13 @@ def make_plan(site: Site, overlay: Overlay, source: str) -> Plan | Verdict:
             troubles.append(survey.not_ready(fault, python))
             if fault.file not in distant:
                 raise troubles[-1]
+            unloadable.append(survey.tell(fault))
         remarks += [survey.tell(event) for event in survey.results if event.test]
         narrowed = (_narrow(it, bench.place_of(it.file), survey, subject, site) for it in found)
         if kept := list(filter(None, narrowed)):
             steps.append(Step(kind, kept, patience_s(survey.run)))
     if steps:
-        return Plan(bench, subject, steps)
+        return Plan(bench, subject, steps, unloadable)
     if troubles:
         raise troubles[0]
     return Verdict.abstained(f"no test calls the function ({[*remarks, 'none ran'][0]})")

@@ -64,7 +64,7 @@ class Tests(Running):
         site = self.site
         source, lines = site.before + text + site.after, lines_of(site, text)
         statuses: set[str] = set()
-        remarks: list[str] = []
+        remarks = list(plan.remarks)
         for step in plan.steps:
             record = plan.bench.run(
                 step.kind, source, step.seconds, plan.subject, step.suites, lines

@@ -52,6 +52,7 @@ class CargoPackage(Crate):
         self.files = {**self._unsaved, lock_file: overlay.read(lock_file)}
         self.editable = [lock_file]
         self._targets = self._read_targets()
+        self._packages = {target.folder: target.package for target in self._targets}
         self.own_targets = targets_of(overlay.path, self._targets)
 
     def checks(self, features: Command) -> list[Command]:
@@ -108,7 +109,7 @@ class CargoPackage(Crate):
         last_digest, stale = digest, []
         with suppress(OSError, ValueError):
             last_digest, stale = json.loads(record.read_bytes())
-        stale = {target.package for target in self._targets}.intersection(stale)
+        stale = set(self._packages.values()).intersection(stale)
         if last_digest != digest and stale:
             clean = [self._cargo, "clean", *(f"--package={name}" for name in stale)]
             self.build(clean, self.overlay.read(self.overlay.path))
@@ -139,5 +140,4 @@ class CargoPackage(Crate):
         )
 
     def _package_of(self, file: Path) -> str:
-        around = [target for target in self._targets if file.is_relative_to(target.folder)]
-        return max(around, key=lambda target: len(target.folder.parts)).package if around else ""
+        return next(filter(None, map(self._packages.get, file.parents)), "")

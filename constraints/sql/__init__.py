@@ -8,8 +8,12 @@ from ..headers import line_number
 from ..language import Language, Site
 from ..syntax import Syntax
 from ..vicinity import vicinity
+from .catalog import preamble
 from .dialects import DIALECTS, lexicon_for
 from .layout import LAYOUT, statement_starts
+from .prose import no_comments, no_explanations
+from .schema import schema
+from .stubs import STUBS
 from .window import SqlWindow
 
 __all__ = ["DIALECTS", "SQL"]
@@ -36,7 +40,14 @@ SQL = Language(
         *("jinja-sql", "sql.jinja", "sql-jinja", "dbt", "hive-sql", "sparksql", "duckdb"),
     ),
     suffixes=(".sql", ".ddl", ".dml", ".pgsql", ".psql", ".mysql", ".tsql", ".sql.j2"),
-    constraints={"syntax": lambda site: Syntax(_GRAMMAR, SqlWindow(site))},
+    constraints={
+        "syntax": lambda site: Syntax(_GRAMMAR, SqlWindow(site)),
+        "no-comments": no_comments,
+        "no-explanations": no_explanations,
+        "schema": schema,
+    },
     ending=lambda site: LineEnding(lexicon_for(site), LAYOUT, site),
     headers=_headers,
+    preamble=preamble,
+    stubs=STUBS,
 )

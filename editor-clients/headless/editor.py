@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from lsprotocol import types
 from pygls.lsp.client import LanguageClient
+from pygls.protocol import default_converter
 
 from .document import Document
 
@@ -30,6 +31,18 @@ _CAPABILITIES: dict[str, Any] = {
 }
 
 
+def _converter() -> Any:
+    """lsprotocol takes any code action that has a command for a bare command."""
+    converter = default_converter()
+
+    def action(value: Any, _: Any) -> Any:
+        is_bare = isinstance(value.get("command"), str)
+        return converter.structure(value, types.Command if is_bare else types.CodeAction)
+
+    converter.register_structure_hook(types.Command | types.CodeAction, action)
+    return converter
+
+
 class Editor(LanguageClient):
     """Use it with `async with`, which starts the server and shuts it down.
 
@@ -46,7 +59,7 @@ class Editor(LanguageClient):
         command: Sequence[str] = SERVER,
         env: Mapping[str, str] | None = None,
     ) -> None:
-        super().__init__("treecoder-headless", "1")
+        super().__init__("treecoder-headless", "1", converter_factory=_converter)
         self.encoding = encoding
         self.statuses: list[Any] = []
         """The parameters of every `treecoder/status` so far."""

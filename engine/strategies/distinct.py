@@ -43,7 +43,9 @@ class Distinct:
             children, untried = list(here.children.values()), self._untried(here)
             noise = 0.0 if is_greedy else search.rng.gumbel(size=len(children))
             child = children[int(np.argmax(untried + noise))]
-            if search.check(child) and child.is_open and not child.children:
+            if not search.check(child):
+                search.steer(child)
+            elif child.is_open and not child.children:
                 return child
             here = child if child.is_open else self._retire(child)
         if here is node and not node.is_open:

@@ -10,6 +10,7 @@ import pytest
 from tree_sitter import Parser
 
 from benchmarks import law_statements
+from tests.constraints.sql import spider
 from treecoder.constraints import LANGUAGES, Site
 from treecoder.engine import Outcome
 
@@ -29,9 +30,11 @@ async def größe(a: int = 0x1F, *rest, b=1e-5) -> "Größe":
         -b
 ''',
     "sql": """\
+CREATE TABLE t (a int, b text, "größe" real);
+CREATE TABLE u (a int, b text);
 /* it's ( 🧺 */
-WITH big AS (SELECT a, count(*) AS n FROM t GROUP BY a HAVING n >= 1e-5)
-SELECT "größe", 'it''s é', sum(n) OVER (PARTITION BY a ORDER BY n DESC) -- it's (
+WITH big AS (SELECT a, "größe", count(*) AS n FROM t GROUP BY a HAVING n >= 1e-5)
+SELECT "größe", 'it''s é', sum(n) OVER (PARTITION BY u.a ORDER BY n DESC) -- it's (
 FROM big
 LEFT JOIN u ON u.a = big.a AND u.b IS NOT NULL;
 INSERT INTO t (a, b) VALUES (?, :b), (-1, x'1F');
@@ -108,6 +111,13 @@ def test_never_rejects_real_code(language, build, shared):
         assert_lawful(build, hole.source, hole.from_the_middle(rng).start, hole.end, rng)
 
 
+@pytest.mark.parametrize("dialect", ["sqlite", "mysql"])
+def test_the_schema_passes_real_queries_and_catches_planted_faults(dialect, shared):
+    tally = spider.measure(spider.queries(shared / "data")[::20], dialect)
+    assert tally["passed"] == tally["queries"] > 20
+    assert tally["caught"] == tally["faults"] > 20
+
+
 @every_constraint
 def test_a_state_is_not_changed_by_its_children(language, build):
     source = VALID[language]
@@ -163,6 +173,7 @@ def request(language, site, written):
     """All that one request asks of a language."""
     language = LANGUAGES[language]
     language.headers(site)
+    language.preamble(site)
     assert language.ending(site)(written, final=True) is not None
     for build in language.constraints.values():
         constraint = build(site)
@@ -175,6 +186,15 @@ def test_survives_noise(language):
     for _ in range(1500):
         before, written, after = ("".join(rng.choices(NOISE, k=rng.randrange(8))) for _ in "abc")
         request(language, Site(before, after), written.encode())
+
+
+def test_the_schema_survives_noise_among_real_names():
+    rng, words = random.Random(0), re.findall(r"\w+ ?|\S ?", VALID["sql"]) + NOISE
+    for _ in range(600):
+        before, written, after = ("".join(rng.choices(words, k=rng.randrange(8))) for _ in "abc")
+        dialect = rng.choice(["auto", "sqlite", "postgres", "mysql", "tsql", "bigquery"])
+        site = Site(f"{VALID['sql']}SELECT {before}", after, {"dialect": dialect})
+        request("sql", site, written.encode())
 
 
 @every_language

@@ -15,6 +15,8 @@ class Job(NamedTuple):
     file: str
     module: str
     import_roots: list[str]
+    relocation: list[str]
+    """The workspace and its copy, if the job runs in one."""
     django_settings: str
     function: str
     function_line: int

@@ -10,7 +10,9 @@ import sys
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
 
+from . import django_project
 from .job import Job
+from .relocation import Relocator
 from .witness import Witness
 
 
@@ -19,8 +21,11 @@ def main(job_json: str, report_file: str) -> None:
     witness = Witness(job, report_file)
     # Only what the job needs is imported, and before the project's modules can shadow it.
     runner = job.kind != "import" and importlib.import_module(f".with_{job.kind}", __package__)
+    if job.relocation:
+        Relocator(*job.relocation).install()
     sys.path[:0] = job.import_roots
     sys.argv = [job.file]
+    os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = os.environ["HOME"]
     if job.django_settings:
         os.environ["DJANGO_SETTINGS_MODULE"] = job.django_settings
     if runner and job.kind == "pytest":
@@ -35,7 +40,7 @@ def _load(witness: Witness) -> ModuleType | None:
     witness.begin("", job.file)
     try:
         if job.django_settings:
-            importlib.import_module("django").setup()
+            django_project.set_up()
         module = _import(job.module, job.file)
     except BaseException as error:
         witness.blame(error, "broken")

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Generator
-from typing import Any
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 import pytest
 from _pytest.config import Config  # Before pytest 7, it has no public name.
 
+from . import django_project
 from .witness import Witness
 
-Hook = Generator[None, Any, None]
+if TYPE_CHECKING:
+    Hook = Generator[None, Any, None]
 
 
 def run(witness: Witness) -> None:
@@ -29,12 +32,16 @@ def run(witness: Witness) -> None:
 class _Plugin:
     def __init__(self, witness: Witness) -> None:
         self._witness = witness
+        self._is_django_ours = witness.job.django_settings and not django_project.has_own_plugin()
         self._has_result = False
         self._reaching_fixtures: set[str] = set()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any) -> Hook:
         early_config.known_args_namespace.no_cov = True
+        if self._is_django_ours:
+            with self._as_set_up():
+                django_project.set_up()
         outcome = yield
         if outcome.excinfo:
             error = outcome.excinfo[1]
@@ -69,6 +76,9 @@ class _Plugin:
             return not chosen or any(f"{name}::".startswith(f"{it}::") for it in chosen)
 
         items[:] = filter(is_chosen, items)
+        if self._is_django_ours:
+            with self._as_set_up():
+                django_project.make_databases(getattr(item, "cls", None) for item in items)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtestloop(self) -> Hook:
@@ -100,6 +110,15 @@ class _Plugin:
             self._witness.blame(call.excinfo.value, "skipped" if report.skipped else "failed")
         elif call.when == "teardown" and not self._has_result:
             self._witness.tell("passed")
+
+    @contextmanager
+    def _as_set_up(self) -> Generator[None]:
+        self._witness.begin("", "")
+        try:
+            yield
+        except Exception as error:
+            self._witness.blame(error, "broken")
+            self._witness.leave()
 
 
 def _file_of(node: Any) -> str:

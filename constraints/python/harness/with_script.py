@@ -61,5 +61,6 @@ class _Explainer(ast.NodeTransformer):
         if isinstance(node.test, ast.Compare) and list(map(type, node.test.ops)) == [ast.Eq]:
             method, values = "equal", [node.test.left, *node.test.comparators]
         check = ast.Attribute(ast.Name("__checks__", ast.Load()), method, ast.Load())
-        node.test = ast.Call(check, [ast.Constant(ast.unparse(values[0])), *values], [])
+        source = ast.unparse(values[0]) if hasattr(ast, "unparse") else f"line {node.lineno}"
+        node.test = ast.Call(check, [ast.Constant(source), *values], [])
         return node

@@ -35,7 +35,8 @@ def tells_apart(constraint, right=RIGHT, wrong=WRONG):
 
 @pytest.fixture
 def project(tmp_path):
-    return lambda files, **options: write_project(tmp_path / "my project", files, **options)
+    quick = {"pytest.ini": "[pytest]\naddopts = --disable-plugin-autoload"}
+    return lambda files, **options: write_project(tmp_path / "my project", quick | files, **options)
 
 
 @pytest.fixture
@@ -160,6 +161,52 @@ def test_links_tabs_crlf_and_a_byte_order_mark_change_nothing(tmp_path, sandboxe
     (tmp_path / "real/test_calc.py").write_text(test, encoding="utf-8-sig", newline="")
     workspace = Workspace(tmp_path / "link", trusted=True, sandboxed=sandboxed)
     tells_apart(running.Tests(replace(site, path=tmp_path / "link/calc.py", workspace=workspace)))
+
+
+@pytest.mark.parametrize("sandboxed", [True, False])
+def test_an_editable_install_imports_the_candidate(project, sandboxed):
+    files = {"lib/calc.py": ADD, "test_calc.py": "from acme import add\nassert add(1, 2) == 3"}
+    site = project(files, sandboxed=sandboxed)
+    environment = site.workspace.root / ".venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    [packages] = environment.glob("lib/*/site-packages")
+    (packages / "acme.pth").write_text("import acme_finder")
+    (packages / "acme_finder.py").write_text(f"""if True:
+        import sys, importlib.util as util
+        class Finder:
+            def find_spec(name, *_):
+                if name == "acme":
+                    return util.spec_from_file_location(name, {str(site.path)!r})
+        sys.meta_path.append(Finder)""")
+    tells_apart(running.Tests(site))
+
+
+def test_a_django_model_is_tested_against_a_database_in_memory(tests):
+    pytest.importorskip("django")
+    files = {
+        "manage.py": 'import os\nos.environ.setdefault("DJANGO_SETTINGS_MODULE", "settings")',
+        "settings.py": """
+            INSTALLED_APPS = ["shop"]
+            DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "shop.db"}}
+            """,
+        "shop/__init__.py": "",
+        "shop/models.py": """
+            from django.db import models
+            class Order(models.Model):
+                a = models.IntegerField()
+                def plus(self, b):
+                    a = self.a
+                    ‸pass‸
+            """,
+        "shop/tests.py": """
+            from django.test import TestCase
+            from .models import Order
+            class Sums(TestCase):
+                def test_sums(self):
+                    self.assertEqual(Order.objects.create(a=1).plus(2), 3)
+            """,
+    }
+    assert tells_apart(tests(files)) == "Sums::test_sums: -1 != 3"
 
 
 def test_a_declared_encoding_is_kept(tests):

@@ -16,7 +16,10 @@ PYTHON_STUB = "import os, sys, time\ndef add(a, b):\n    ‸pass‸\n"
 PYTHON_PROJECTS = {
     "doctest": {"calc.py": PYTHON_STUB.replace("‸pass", '""">>> add(1, 2)\n3"""\n    ‸pass')},
     "asserts": {"calc.py": PYTHON_STUB, "test_calc.py": "assert add(1, 2) == 3"},
-    "pytest": {"calc.py": PYTHON_STUB + "def test_add():\n    assert add(1, 2) == 3"},
+    "pytest": {
+        "calc.py": PYTHON_STUB + "def test_add():\n    assert add(1, 2) == 3",
+        "pytest.ini": "[pytest]\naddopts = --disable-plugin-autoload",
+    },
 }
 PYTHON_MISDEEDS = {
     "sys.exit(0)": "called exit(0)",

@@ -1,0 +1,108 @@
+"""Slow work that a request may start and wait for, but that never holds one up for long."""
+
+import atexit
+import logging
+import os
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from pathlib import Path
+from threading import Lock, Thread
+from typing import Generic, TypeVar
+
+import psutil
+
+from ....engine.model import Stop
+from ...checkers import Unavailable
+
+RETRY_SECONDS = 15
+"""After a failure, so that a remedy takes effect with no restart."""
+
+Result = TypeVar("Result")
+
+log = logging.getLogger(__name__)
+_running: set[psutil.Popen] = set()
+
+
+class Once(Generic[Result]):
+    """Work that is done when it is first needed, and again only if it failed."""
+
+    def __init__(self, work: Callable[[], Result]) -> None:
+        self._work, self._lock = work, Lock()
+        self._outcome: Future[Result] | None = None
+        self._started = 0.0
+
+    def result(self, stop: Stop, patience_seconds: float, excuse: str) -> Result:
+        """Patience runs from the start of the work. Raises `Unavailable`, late with `excuse`."""
+        with self._lock:
+            outcome, age = self._outcome, time.monotonic() - self._started
+            if outcome is None or (outcome.done() and outcome.exception() and age > RETRY_SECONDS):
+                self._outcome = outcome = Future()
+                self._started = time.monotonic()
+                Thread(target=self._do, args=[outcome], daemon=True).start()
+        while not outcome.done():
+            if stop() or time.monotonic() - self._started > patience_seconds:
+                raise Unavailable(excuse)
+            wait([outcome], timeout=0.01)
+        return outcome.result()
+
+    def _do(self, outcome: Future[Result]) -> None:
+        try:
+            outcome.set_result(self._work())
+        except Unavailable as error:
+            outcome.set_exception(error)
+        except Exception as error:
+            log.exception("Setting up for Rust failed")
+            outcome.set_exception(Unavailable(f"Setting up for Rust failed ({error!r})."))
+
+
+def run(
+    command: Sequence[str | Path], folder: Path, variables: Mapping[str, str], seconds: float
+) -> subprocess.CompletedProcess[str]:
+    """Raises `Unavailable` if the program does not start or end. It never outlives this process."""
+    name, pipe = Path(command[0]).name, subprocess.PIPE
+    try:
+        process = psutil.Popen(
+            list(map(str, command)),
+            cwd=folder,
+            env={**os.environ, **variables},
+            stdin=subprocess.DEVNULL,
+            stdout=pipe,
+            stderr=pipe,
+            encoding="utf-8",
+            errors="replace",
+        )
+    except OSError as error:
+        raise Unavailable(f"{name} did not start ({error.strerror}).") from None
+    _running.add(process)
+    try:
+        output, errors = process.communicate(timeout=seconds)
+    except subprocess.TimeoutExpired:
+        _kill(process)
+        process.wait()
+        raise Unavailable(f"{name} gave no answer in {seconds:g} s.") from None
+    finally:
+        _running.discard(process)
+    return subprocess.CompletedProcess(name, process.returncode, output, errors)
+
+
+def complaint(ended: subprocess.CompletedProcess[str]) -> str:
+    """The line in which a program says why it failed."""
+    lines = ended.stderr.strip().split("\n")
+    line = next((it for it in lines if it.startswith("error")), lines[0])
+    return line.removeprefix("error: ").rstrip(".")[:200] or f"status {ended.returncode}"
+
+
+def _kill(process: psutil.Popen) -> None:
+    with suppress(psutil.Error):
+        for member in (*process.children(recursive=True), process):
+            with suppress(psutil.Error):
+                member.kill()
+
+
+@atexit.register
+def _kill_all() -> None:
+    for process in list(_running):
+        _kill(process)

@@ -1,0 +1,47 @@
+"""The project of every file that belongs to no crate. They take turns at one stand-in path."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from ...checkers import Unavailable, scratch_folder
+from ..lone import EDITION
+from .background import complaint, run
+from .compiler import Compiler, Finding, Texts, read_findings
+from .profile import analyzer_profile
+from .tools import Tools
+
+COMPILE_SECONDS = 20
+
+
+class LoneFiles:
+    gap = ""
+    has_generated_code = False
+
+    def __init__(self, tools: Tools) -> None:
+        self._tools = tools
+        root = Path(tempfile.mkdtemp(prefix="lone-", dir=scratch_folder()))
+        self.stand_in = root / "main.rs"
+        self.stand_in.touch()
+        self._builds = Path(tempfile.mkdtemp(prefix="builds-", dir=scratch_folder()))
+        crate = {"root_module": str(self.stand_in), "edition": EDITION, "cfg": ["test"]}
+        project = {
+            "sysroot": str(tools.toolchain.sysroot),
+            "sysroot_src": str(tools.library),
+            "crates": [{**crate, "deps": []}],
+        }
+        self.profile = analyzer_profile(
+            tools, root, project, lambda _: None, tools.variables, runs_code=False
+        )
+        self.compiler = Compiler(self._check)
+
+    def _check(self, file: Path, texts: Texts) -> list[Finding]:
+        draft, source = self._builds / "main.rs", texts[file]
+        draft.write_bytes(source.encode(errors="replace"))
+        kind = "--test" if re.search(r"#\[(?:test|cfg\(test\))\]", source) else "--crate-type=lib"
+        command = [self._tools.toolchain.program("rustc"), draft.name, f"--edition={EDITION}", kind]
+        command += ["--emit=metadata", "--error-format=json", "--allow=warnings"]
+        ended = run(command, self._builds, self._tools.variables, COMPILE_SECONDS)
+        if ended.returncode not in (0, 1):
+            raise Unavailable(f"rustc failed ({complaint(ended)}).")
+        return read_findings(ended.stderr, self._builds, draft, source)

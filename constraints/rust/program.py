@@ -1,0 +1,97 @@
+"""A half-written Rust file, made fit for rust-analyzer and rustc."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+
+from ...engine import Outcome, Verdict
+from ..checkers import Error, Kind, Unavailable
+from ..language import Insertion, Site
+from ..types import Statement, Trial
+from ..vicinity import advance, vicinity
+from .analysis import repair
+from .analysis.compiler import Finding
+from .analysis.excuses import why_unsure
+from .analysis.imports import items_named, ways_to_import
+from .analysis.projects import project_of
+from .analysis.review import Review
+from .layout import LEXICON
+
+COMPILER_SECONDS = 2
+DEEP_COMPILER_SECONDS = 120
+
+_MACRO_DEFINITION = re.compile(r"\bmacro_rules!\s*\w+\s*$")
+
+
+class RustProgram:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._project, self.path = project_of(site)
+        self._ways: dict[str, list[Insertion]] = {}
+        self._findings = cache(self._compile)
+        self.near = near = vicinity(LEXICON, site)
+        self.profile = self._project.profile
+        self.statement = Statement(0, 0, 0, site.stub) if site.stub else repair.statement_at(near)
+
+    def repair(self, text: str) -> str | None:
+        return repair.repair(advance(self.near, text))
+
+    def closing(self, text: str) -> str:
+        here = advance(self.near, text)
+        return "" if self._site.stub and not here.unclosed else repair.closing(here)
+
+    def reads_member(self, text: str) -> bool:
+        return True  # No assignment brings a field into being.
+
+    def excuse(self, error: Error, trial: Trial) -> str | None:
+        return why_unsure(error, trial, self._project)
+
+    def imports(self, name: str, following: str) -> Sequence[Insertion]:
+        return self._ways.get(name, ())
+
+    def unimported(self, trial: Trial) -> Iterator[Error]:
+        """rust-analyzer reports no unknown type, but it does offer to import one."""
+        for start, end in items_named(trial):
+            if (name := trial.source[start:end]) not in self._ways:
+                self._ways[name] = ways_to_import(trial, start)
+            if self._ways[name]:
+                yield Error(Kind.NAME, "E0425", f"`{name}` is not imported", start, end)
+
+    def warm_up(self, baseline: Trial) -> None:
+        self._findings(baseline.source)
+
+    def review(self, trial: Trial, verdict: Verdict) -> Verdict:
+        if skipped := self._why_skipped(trial):
+            return Verdict.unavailable(skipped)
+        is_whole = "\n" in trial.source[trial.end : trial.resumes] or trial.end == trial.resumes
+        if is_whole and (self._site.stub or self._project.compiler.is_quick):
+            try:
+                last_word = Review(trial, self._findings).verdict()
+            except Unavailable as error:
+                verdict = replace(verdict, reason=verdict.reason or str(error))
+            else:
+                verdict = min(verdict, last_word, key=_by_gravity)
+        if verdict.outcome is Outcome.PASSED and self._project.gap:
+            return Verdict.unavailable(self._project.gap)
+        return verdict
+
+    def _why_skipped(self, trial: Trial) -> str | None:
+        code = self.near.code
+        if any(_MACRO_DEFINITION.search(code, 0, it.offset) for it in self.near.openers):
+            return "rust-analyzer does not check the definition of a macro."
+        for error in trial.errors():
+            if error.kind is Kind.SKIPPED and error.start <= trial.start < error.end:
+                return f"rust-analyzer does not check this code ({error.message})."
+        return None
+
+    def _compile(self, source: str) -> list[Finding]:
+        site, file = self._site, self._site.path or self.path
+        buffers = {path: it for path, it in site.workspace.buffers.items() if path.suffix == ".rs"}
+        seconds = DEEP_COMPILER_SECONDS if site.stub else COMPILER_SECONDS
+        return self._project.compiler.findings(file, {**buffers, file: source}, site.stop, seconds)
+
+
+def _by_gravity(verdict: Verdict) -> tuple[float, bool]:
+    return verdict.logw, verdict.outcome is Outcome.PASSED

@@ -1,0 +1,57 @@
+"""The schema as the model reads it: a line for each table, the most relevant first."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+from ...language import Site
+from ..dialects import dialect_of
+from .changes import Create
+from .ddl import read_ddl
+from .sources import catalog_at
+from .tables import Table, Unreadable
+
+MAX_TABLES, MAX_COLUMNS = 40, 32
+CLOSE_CHARS, NEAR_CHARS = 300, 3000
+VISIBLE_CHARS = 400
+"""The prompt holds about this much of the text above the cursor in any case."""
+
+
+def preamble(site: Site) -> str:
+    """The cursor's line plays no part, so that typing leaves the prompt's start as it is."""
+    above, below = site.before[: site.before.rfind("\n") + 1], site.after.partition("\n")[2]
+    try:
+        catalog = catalog_at(replace(site, before=above, after=""))
+    except Unreadable:  # The constraint tells the user.
+        return ""
+    changes = read_ddl(above[-VISIBLE_CHARS:], dialect_of(site))
+    visible = {it.table.name.key for it in changes if isinstance(it, Create)}
+    statement = (
+        above[-CLOSE_CHARS:].rpartition(";")[2] + " " + below[:CLOSE_CHARS].partition(";")[0]
+    )
+    close, near = _stems(statement), _stems(f"{above[-NEAR_CHARS:]} {below[:NEAR_CHARS]}")
+    tables = [it for it in catalog if it.columns and it.name.key not in visible]
+    tables.sort(key=lambda it: -(3 * _relevance(it, close) + _relevance(it, near)))
+    return "".join(map(_line, tables[:MAX_TABLES]))
+
+
+def _stems(text: str) -> set[str]:
+    """Whole names and their parts, so that a comment on "the singers' ages" finds singer.age."""
+    return set(map(_stem, re.findall(r"\w+", text) + re.findall(r"[^\W_]+", text)))
+
+
+def _stem(word: str) -> str:
+    return re.sub(r"(?<=...)(?:ies|es|s|e|y)$", "", word.lower())
+
+
+def _relevance(table: Table, stems: Collection[str]) -> float:
+    """Its name counts most, then the parts of its name, then its columns."""
+    parts = [_stem(part) in stems for part in table.name.key.split("_")]
+    columns = sum(key in stems or key[:-1] in stems for key in table.columns)
+    return 2 * (_stem(table.name.key) in stems) + 2 * sum(parts) / len(parts) + min(columns, 4) / 2
+
+
+def _line(table: Table) -> str:
+    columns = list(table.columns.values())[:MAX_COLUMNS]
+    listed = ", ".join(f"{it.spelling} {it.type}".strip() for it in columns)
+    return " ".join(f"CREATE TABLE {table.name} ({listed});".split()) + "\n"

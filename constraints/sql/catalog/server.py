@@ -1,0 +1,92 @@
+"""Ask a database server for its tables. Nothing but its catalog is ever queried."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import URL, Connection, NullPool, create_engine, inspect, make_url
+from sqlalchemy.engine import ObjectKind
+from sqlalchemy.exc import ArgumentError, NoSuchModuleError
+
+from .changes import Create, Script
+from .tables import Column, Name, Table, Unreadable
+
+CONNECT_TIMEOUT_S = 5
+MAX_SCHEMAS = 30
+
+_DIALECTS = {"postgresql": "postgres", "mssql": "tsql", "mariadb": "mysql"}
+_PACKAGES = {
+    "psycopg": '"psycopg[binary]"',
+    "psycopg2": "psycopg2-binary",
+    "MySQLdb": "mysqlclient",
+    "mysql": "mysql-connector-python",
+}
+
+
+def read_server(address: str) -> Script:
+    url = _parse(address)
+    backend = url.get_backend_name()
+    try:
+        has_timeout = url.get_driver_name() in ("psycopg", "psycopg2", "pymysql", "mysqldb")
+        if has_timeout and "connect_timeout" not in url.query:
+            url = url.update_query_dict({"connect_timeout": str(CONNECT_TIMEOUT_S)})
+        with create_engine(url, poolclass=NullPool).connect() as connection:
+            connection.execution_options(postgresql_readonly=True)
+            changes = tuple(map(Create, _reflect(connection)))
+        return Script(changes, dialect=_DIALECTS.get(backend, backend))
+    except NoSuchModuleError:
+        cause = f"SQLAlchemy does not know {url.drivername}"
+        remedy = "Check the URL, or install that SQLAlchemy dialect beside TreeCoder."
+    except ImportError as error:
+        driver = (error.name or url.get_driver_name()).partition(".")[0]
+        cause = f"the driver {driver} is missing"
+        remedy = f"In TreeCoder's environment, run: pip install {_PACKAGES.get(driver, driver)}"
+    except Exception as error:  # Each driver has errors of its own.
+        cause = _censored(str(getattr(error, "orig", None) or error), url).partition("\n")[0]
+        remedy = "Check that the server is up, and the URL in `sql.schema`."
+    place = URL.create(backend, host=url.host, port=url.port, database=url.database)
+    raise Unreadable(f"The schema at {place} cannot be read ({cause}). {remedy}")
+
+
+def _parse(address: str) -> URL:
+    malformed = Unreadable(
+        "A URL in `sql.schema` is malformed. Write it as postgresql://user:password@host/database, "
+        "with any @ in the password as %40."
+    )
+    # Else the rest of the password would be taken for the host, and shown in errors.
+    if re.search(r"://[^:/]*:[^@]*@.*@", address):
+        raise malformed
+    try:
+        return make_url(re.sub(r"^postgres\b", "postgresql", address))
+    except (ArgumentError, ValueError):
+        raise malformed from None
+
+
+def _censored(message: str, url: URL) -> str:
+    secrets = [url.password]
+    for key, values in url.normalized_query.items():
+        secrets += values if re.search("(?i)pass|pwd|secret|token|key|odbc", key) else ()
+    for secret in filter(None, secrets):
+        message = message.replace(secret, "***")
+    return message
+
+
+def _reflect(connection: Connection) -> Iterator[Table]:
+    """The default schema and, where schemas are not whole databases, the others."""
+    inspector, quote = inspect(connection), connection.dialect.identifier_preparer.quote
+    has_schemas = connection.dialect.name in ("postgresql", "mssql")
+    skipped = ("information_schema", "sys", "guest", inspector.default_schema_name)
+    others = [
+        schema
+        for schema in (inspector.get_schema_names() if has_schemas else ())
+        if schema.lower() not in skipped and not schema.startswith(("db_", "_"))
+    ]
+    for schema in [None, *others[:MAX_SCHEMAS]]:
+        found = inspector.get_multi_columns(schema, kind=ObjectKind.ANY)
+        for (_, name), columns in sorted(found.items(), key=lambda it: it[0][1]):
+            table = Table(Name.of([*filter(None, [schema]), quote(name)]), is_declared=True)
+            yield table.adding(*(Column(quote(it["name"]), _kind(it["type"])) for it in columns))
+
+
+def _kind(column_type: Any) -> str:
+    return type(column_type).__name__.lower().replace("nulltype", "")

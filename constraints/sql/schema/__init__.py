@@ -1,0 +1,40 @@
+"""The schema constraint: the tables, columns and aliases that a suggestion names must exist."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ....engine import Cadence, Constraint, Verdict
+from ...language import Site
+from ..catalog import Unreadable, catalog_at
+
+__all__ = ["schema"]
+
+
+def schema(site: Site) -> Constraint[Any]:
+    try:
+        catalog = catalog_at(site)
+    except Unreadable as error:
+        return Silent(Verdict.unavailable(str(error)))
+    if not any(catalog):
+        return Silent(Verdict.abstained("no schema was found"))
+    from .constraint import Schema  # It imports sqlglot, which takes a quarter of a second.
+
+    return Schema(site, catalog)
+
+
+@dataclass(frozen=True)
+class Silent:
+    """Stands in where there is nothing to judge by, and says why."""
+
+    verdict: Verdict
+    name: str = "schema"
+    cadence: Cadence = Cadence.END
+
+    def start(self) -> None:
+        return None
+
+    def extend(self, state: None, piece: bytes, /) -> tuple[None, Verdict]:
+        return state, self.verdict
+
+    def finish(self, state: None, /) -> Verdict:
+        return self.verdict

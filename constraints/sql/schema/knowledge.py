@@ -1,0 +1,87 @@
+"""What may be taken as known at a cursor: the catalog, and what the file says of its limits."""
+
+import re
+from functools import cached_property
+
+from ...vicinity import Vicinity
+from ..catalog import Catalog, Name, Table
+
+_SYSTEM_TABLE = re.compile(
+    r"(?:sqlite_|pragma_|json_|pg_|sys|sv[lv]_|st[lv]_|duckdb_|dba_|g?v\$|#|@)"
+    r"|(?:all|user)_(?:tab|obj|cons|ind|views|users|seq|source|trig)"
+    r"|(?:dual|dbstat|inserted|deleted|spatial_ref_sys|geometry_columns|generate_series)$"
+)
+_NAME = r'(?:"~*"|\[[^\]\n]*\]|[\w#]+)'
+_MENTION = re.compile(
+    rf"(?i)\b(?:from|join|into|table|view|references|update(?!\s+(?:set|of|on)\b))\s+"
+    rf"(?:if\s+(?:not\s+)?exists\s+|only\s+|lateral\b)?+((?:{_NAME}\.)*+{_NAME})"
+)
+_CTE = re.compile(r"(?i)\b(\w+)\s*(?:\([\w\s,]*\)\s*)?\bas\s*(?:(?:not\s+)?materialized\s*)?\(")
+_ROUTINE = re.compile(r"(?i)\b(?:declare|procedure|function|trigger|loop|macro)\b")
+
+
+class Knowledge:
+    def __init__(self, catalog: Catalog, dialect: str, near: Vicinity) -> None:
+        self.catalog = catalog
+        self.dialect = catalog.dialect if dialect == "auto" else dialect
+        # The word at the cursor is not finished, so it is evidence of nothing.
+        typed = len(near.code.rstrip('"~')) if near.masked.literal else len(near.code)
+        while typed and (near.code[typed - 1].isalnum() or near.code[typed - 1] in "_."):
+            typed -= 1
+        self._code = f"{near.code[:typed]} ? {near.code_after}"
+        self._source = f"{near.before[:typed]} ? {near.after}"
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """Every word of the code around the cursor."""
+        return frozenset(re.findall(r"\w+", self._code.lower()))
+
+    @cached_property
+    def variables(self) -> frozenset[str]:
+        """In procedural code, any word that the user wrote may be a variable."""
+        return self.words - self.columns if _ROUTINE.search(self._code) else frozenset()
+
+    @cached_property
+    def columns(self) -> frozenset[str]:
+        """Those of all tables."""
+        return frozenset(key for table in self.catalog for key in table.columns)
+
+    @cached_property
+    def namespaces(self) -> frozenset[tuple[str, ...]]:
+        return frozenset({(), *(table.name.namespace for table in self.catalog)})
+
+    @cached_property
+    def strangers(self) -> frozenset[str]:
+        """The tables that the file uses though the catalog has never had them."""
+        own = {name.lower() for name in _CTE.findall(self._code)}
+        return frozenset(self._mentions - self.catalog.tables.keys() - own - self.columns)
+
+    @cached_property
+    def is_partial(self) -> bool:
+        """Is the catalog not the whole schema, or not the one that this file is written for?"""
+        strangers = [key for key in self.strangers if not _SYSTEM_TABLE.match(key)]
+        is_foreign = len(strangers) > max(1, len(self._mentions & self.catalog.tables.keys()))
+        is_written_down = any(table.is_declared for table in self.catalog)
+        return self.catalog.is_partial or is_foreign or not is_written_down
+
+    def table(self, name: Name) -> Table:
+        """An open table without columns, if the catalog lacks it."""
+        return self.catalog.find(name) or Table(name, is_open=True)
+
+    def vouches_for(self, name: Name) -> bool:
+        """Is there a sign that a table exists, though the catalog lacks it?"""
+        is_system = {"information_schema", "pg_catalog", "sys"} & {*name.namespace}
+        return bool(is_system or _SYSTEM_TABLE.match(name.key)) or name.key in self.strangers
+
+    def rules_out(self, name: Name) -> bool:
+        """Would the catalog have this table if it existed?"""
+        if self.is_partial or self.catalog.tables.get(name.key):
+            return False
+        if name.namespace in self.namespaces:
+            return not re.search(r"[./*@$]", name.key)  # A file, a wildcard or a link.
+        return self.dialect == "sqlite" and name.namespace[-1] in self.catalog.tables
+
+    @cached_property
+    def _mentions(self) -> set[str]:
+        spans = (mention.span(1) for mention in _MENTION.finditer(self._code))
+        return {Name.parse(self._source[start:end]).key for start, end in spans}

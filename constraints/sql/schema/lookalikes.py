@@ -1,0 +1,78 @@
+"""Names that parse as columns, though no table needs to have them."""
+
+from functools import cache
+
+from sqlglot import Dialect, Parser, exp
+
+from ..parsers import MAJOR_DIALECTS
+
+BUILT_IN_COLUMNS = frozenset({
+    *("rowid", "_rowid_", "_rowid", "oid", "ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"),
+    *("rownum", "ora_rowscn", "connect_by_isleaf", "connect_by_iscycle", "_metadata"),
+    *("_partitiontime", "_partitiondate", "_table_suffix", "_file_name", "_part"),
+})  # fmt: skip
+ROW_NAMES = frozenset({"new", "old", "excluded", "inserted", "deleted"})
+
+_VALUES = {
+    *("default", "user", "session_user", "system_user", "sysdate", "systimestamp", "localtime"),
+    *("localtimestamp", "utc_date", "utc_time", "utc_timestamp", "unknown", "all", "identitycol"),
+}
+_UNITS = {
+    *("year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "max"),
+    *("microsecond", "nanosecond", "isoweek", "isoyear", "dayofyear", "dayofweek", "weekday"),
+    *("epoch", "yy", "yyyy", "qq", "q", "mm", "m", "wk", "ww", "dd", "d", "dw", "dy", "hh", "mi"),
+    *("n", "ss", "s", "ms", "sunday", "monday", "nfc", "nfd", "nfkc", "nfkd", "both", "leading"),
+}
+_QUOTES_STRINGS_DOUBLY = ("auto", "sqlite")
+_ORDINARY_CALLS = (exp.AggFunc, exp.Connector, exp.Case, exp.If)
+
+
+def is_no_column(node: exp.Column, dialect: str) -> bool:
+    """Is it a keyword, a string, or a name that is being given?"""
+    if node.table:
+        return False
+    key, parent = node.name.lower(), node.parent
+    if node.this.args.get("quoted"):
+        is_wordless = not any(map(str.isalpha, key))
+        if dialect in _QUOTES_STRINGS_DOUBLY and (is_wordless or _stands_as_value(node)):
+            return True
+    elif key in _VALUES or key.startswith(("current_", "$", "#")):
+        return dialect != "sqlite"
+    elif key == "level" and (select := node.parent_select) and select.args.get("connect"):
+        return True
+    is_argument = isinstance(parent, exp.Func) and not isinstance(parent, _ORDINARY_CALLS)
+    if is_argument and dialect != "sqlite" and (key in _UNITS or key in keywords()):
+        return True
+    is_left = node.arg_key == "this"
+    if is_left and isinstance(parent, exp.EQ) and isinstance(parent.parent, exp.Select):
+        return dialect == "auto"  # T-SQL's `SELECT alias = value`.
+    if is_left and isinstance(parent, exp.Kwarg | exp.PropertyEQ | exp.NextValueFor):
+        return True
+    is_keyword = key in ("normalized", "nfc", "nfd", "nfkc", "nfkd", "document")
+    return (is_keyword and node.find_ancestor(exp.Is) is not None) or node.arg_key == "field"
+
+
+def is_reserved(key: str) -> bool:
+    """Does some dialect give the word a meaning of its own?"""
+    words = keywords(), BUILT_IN_COLUMNS, ROW_NAMES, _VALUES, _UNITS
+    return key.upper() in Parser.FUNCTIONS or any(key in it for it in words)
+
+
+def _stands_as_value(node: exp.Column) -> bool:
+    """SQLite and MySQL read "text" as a string. Where a string is of no use, it is a column."""
+    parent = node.parent
+    if isinstance(parent, exp.Select | exp.Ordered | exp.Group | exp.Distinct | exp.AggFunc):
+        return False
+    if isinstance(parent, exp.Predicate) and node.arg_key == "this":
+        other = parent.args.get("expression")
+        return isinstance(other, exp.Column) and not other.this.args.get("quoted")
+    return True
+
+
+@cache
+def keywords() -> frozenset[str]:
+    """The keywords and type names of the major dialects."""
+    tokenizers = (Dialect.get_or_raise(name).tokenizer_class for name in MAJOR_DIALECTS)
+    return frozenset(
+        word for it in tokenizers for key in it.KEYWORDS for word in key.lower().split()
+    )

@@ -1,0 +1,62 @@
+"""The statements that a text at the cursor would be a part of."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from ...vicinity import Vicinity, advance
+from ..layout import statement_starts
+from .parsing import made_opaque
+from .queries import Query, queries_in
+
+
+@dataclass(frozen=True)
+class Statement:
+    source: str
+    code: str
+    """The source, masked."""
+    cursor: int
+    """Where the suggestion starts. Below 0 if it started in an earlier statement."""
+    end: int
+    """Where the suggestion ends."""
+
+    @cached_property
+    def opaque(self) -> str:
+        return made_opaque(self.source, self.code)
+
+    @cached_property
+    def queries(self) -> list[Query]:
+        """As they would be if the statement ended where its text does."""
+        return queries_in(f"{self.code.rstrip().removesuffix(';').rstrip()};")
+
+    @property
+    def is_terminated(self) -> bool:
+        return self.code.rstrip().endswith(";")
+
+    @property
+    def is_in_progress(self) -> bool:
+        """Will the user add to it? One who writes a clause a line does, or who is in mid-line."""
+        above, rest = self.code[: max(0, self.cursor)], self.code[self.end :]
+        if self.is_terminated and not rest.strip():
+            return False
+        is_mid_line = not self.is_terminated and bool(rest.partition("\n")[0].strip())
+        return is_mid_line or "\n" in above.lstrip() or "\n" in rest.rstrip()
+
+    def holds_written(self, start: int, end: int) -> bool:
+        """Is any of the span the suggestion's?"""
+        return max(start, self.cursor) < min(end, self.end)
+
+
+def statements(near: Vicinity, text: str) -> list[Statement]:
+    """The last is the one in which `text` ends, with what follows the cursor as its rest."""
+    here, first = advance(near, text), statement_starts(near.code)[-1]
+    source, code = (here.before + near.after)[first:], (here.code + here.code_after)[first:]
+    cursor, end = len(near.before) - first, len(here.before) - first
+    reach = re.compile(r";|\Z").search(code, end)
+    code = code[: reach.end()] if reach else code
+    return [
+        Statement(source[start:stop], code[start:stop], cursor - start, end - start)
+        for start, stop in pairwise([*statement_starts(code), len(code)])
+        if start < max(end, cursor + 1) and stop >= cursor
+    ] or [Statement("", "", 0, 0)]

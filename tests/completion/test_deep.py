@@ -1,0 +1,205 @@
+from threading import Event
+
+import pytest
+
+from tests.toys import Rule, writer
+from treecoder.completion import Cursor, NothingToComplete, NotReady, Outdated, configure, implement
+from treecoder.constraints import LANGUAGES, Insertion
+from treecoder.engine import STRATEGIES, Cadence, Chat, TableModel, Verdict
+
+DOUBLE = 'def double(x):\n    """\n    >>> double(3)\n    6\n    """\n    pass‸\n'
+BARE = "def double(x):\n    pass‸\n"
+GUESSES = {"return (x": 0.4, "return x * x": 0.3, "return x + 2": 0.2, "return x + x": 0.1}
+
+
+@pytest.fixture
+def deep(tmp_path):
+    def deep(text, bodies, constraints=("syntax", "tests"), *, trusted=True, more=(), **options):
+        file = tmp_path / options.pop("name", "maths.py")
+        file.write_bytes(text.replace("‸", "").encode())
+        model = writer("\n    ", bodies) if isinstance(bodies, dict) else bodies
+        settings = {"deep": {"constraints": list(constraints)}, **dict(more)}
+        configuration = configure([tmp_path], {"test": settings}, trusted=trusted)
+        return implement(model, Cursor(*text.split("‸"), file), configuration, seed=0, **options)
+
+    return deep
+
+
+@pytest.fixture
+def register(monkeypatch):
+    """Put a constraint in the place of one of Python's."""
+    return lambda name, build: monkeypatch.setitem(LANGUAGES["python"].constraints, name, build)
+
+
+def outcome(result):
+    return [(it.text, it.checks) for it in result.suggestions]
+
+
+def test_the_search_goes_on_until_the_doctest_passes(deep):
+    reports = []
+    result = deep(DOUBLE, GUESSES, report=reports.append)
+    assert outcome(result) == [("return x + x", ("syntax", "tests"))]
+    assert result.message == "Passed syntax, tests."
+    assert reports[0] == "Setting up tests"
+    assert reports[-1] == f"Trying candidate {result.candidates}"
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_any_strategy_can_be_chosen(deep, strategy):
+    result = deep(BARE, GUESSES, ["syntax"], more={"deep.strategy": strategy})
+    assert result.suggestions[0].text in list(GUESSES)[1:]
+
+
+def test_the_first_body_that_passes_ends_the_search(deep):
+    assert deep(BARE, {"return 1": 0.6, "return 2": 0.4}, ["syntax"]).candidates == 1
+
+
+def test_when_none_passes_the_one_that_got_furthest_is_shown(deep):
+    result = deep(DOUBLE, {"return (x": 0.7, "return x": 0.2, "return x  ": 0.1})
+    assert (result.suggestions, result.patch, result.candidates) == ((), None, 2)
+    assert [(it.text, it.constraint) for it in result.rejected] == [
+        ("return x", "tests"),
+        ("return (x", "syntax"),
+    ]
+    assert "nothing was changed. The best attempt failed tests" in result.message
+
+
+@pytest.mark.parametrize(
+    ("text", "trusted", "why"), [(DOUBLE, False, "treecoder trust"), (BARE, True, "no test uses")]
+)
+def test_a_check_that_did_not_run_is_never_claimed(deep, text, trusted, why):
+    result = deep(text, {"return x": 1}, trusted=trusted)
+    assert outcome(result) == [("return x", ("syntax",))]
+    assert why in result.unchecked["tests"] and "Not checked by tests" in result.message
+
+
+def test_named_tests_decide_and_are_never_skipped(deep, tmp_path):
+    (named := tmp_path / "check.py").write_text("from maths import *\nassert double(1) == 3\n")
+    assert deep(BARE, GUESSES, tests=[named]).suggestions[0].text == "return x + 2"
+    with pytest.raises(NotReady, match="not trusted"):
+        deep(BARE, GUESSES, tests=[named], trusted=False)
+    with pytest.raises(NotReady, match="would not run"):
+        deep(BARE, GUESSES, ["syntax"], tests=[named])
+
+
+def test_a_broken_set_up_is_not_blamed_on_the_candidates(deep):
+    with pytest.raises(NotReady, match="no_such_package"):
+        deep("import no_such_package\n" + DOUBLE, GUESSES)
+
+
+def test_no_stub_no_search(deep):
+    with pytest.raises(NothingToComplete, match=r"Line 2 is not in a stub\. Point at a function"):
+        deep("def f():\n    return 1‸\n", GUESSES)
+
+
+@pytest.mark.parametrize("how", ["cancel", "deadline"])
+def test_a_check_that_is_cut_short_lets_nothing_through(deep, register, how):
+    cancel = Event()
+
+    def slow(site):
+        def end(text):
+            while not site.stop():
+                cancel.set() if how == "cancel" else cancel.wait(0.01)
+            return Verdict.unavailable("stopped")
+
+        return Rule(end=end, cadence=Cadence.END)
+
+    register("tests", slow)
+    result = deep(BARE, {"return x": 1}, more={"deep.budget_ms": 300}, cancel=cancel)
+    assert (result.suggestions, result.patch) == ((), None)
+    assert result.message.startswith("Cancelled") == (how == "cancel")
+
+
+def test_a_missing_import_is_in_the_edit_and_in_the_test_run(deep, register):
+    class Importing(Rule):
+        def insertions(self, text):
+            return [Insertion(1, "import operator\n")] if "operator" in text else []
+
+    register("signature", lambda site: Importing())
+    text = '"""Maths."""\n' + DOUBLE
+    result = deep(text, {"return operator.add(x, x)": 1}, ["signature", "tests"])
+    assert result.suggestions[0].checks == ("rule", "tests")
+    assert result.patch.applied("\ufeff# New\r\n" + text.replace("‸", "")).startswith(
+        '\ufeff# New\r\n"""Maths."""\nimport operator\ndef double'
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "patched"),
+    [
+        ("\ufeffdef f(): pass‸\r\nx\n", "\ufeffdef f():\r\n    a\r\n    b\r\nx\n"),
+        ("x\r\n\f\ndef f():\n    pass‸\n", "x\r\n\f\ndef f():\n    a\n    b\n"),
+        ("'🧺'\rdef f():\r    pass‸", "'🧺'\rdef f():\r    a\r    b"),
+    ],
+)
+def test_the_edit_has_the_line_ends_of_its_place(deep, text, patched):
+    result = deep(text, {"a\n    b": 1}, ["syntax"])
+    assert result.patch.applied(text.replace("‸", "")) == patched
+
+
+def test_the_edit_follows_its_stub_until_that_is_changed(deep):
+    text = "class A:\n  def f():\n    pass\nclass B:\n  def f():\n    pass‸\nend\n"
+    patch, text = deep(text, {"a": 1}, []).patch, text.replace("‸", "")
+    moved = "x\ny\nz\n" + text.replace("end", "more")
+    assert patch.applied(moved) == moved.replace("pass\nmore", "a\nmore")
+    for old, new in ("B:\n  def f()", "B:\n  def f(y)"), ("end", "    b"), ("pass\nend", "end"):
+        with pytest.raises(Outdated):
+            patch.applied(text.replace(old, new))
+
+
+class Listener(TableModel):
+    """Knows every character, and keeps the text of the longest path that it was asked about."""
+
+    def __init__(self, table, chat):
+        super().__init__({"".join(map(chr, range(1, 127))): {"": 1}, **table})
+        self.chat, self.heard = chat, ""
+
+    def logprobs(self, paths, stop=None, *, background=False):
+        texts = (self.vocabulary.decode(path).decode() for path in paths)
+        self.heard = max([self.heard, *texts], key=len)
+        return super().logprobs(paths)
+
+
+ANSWERS = {"\n   ": {" ": 1}, "\n    ": {"return 1": 1}}
+METHOD = "import os\nclass A:\n  def f(self):\n    pass‸\n  b = 1\n"
+
+
+@pytest.mark.parametrize(
+    ("chat", "prompt"),
+    [
+        (
+            Chat("Q: ", "\nA: "),
+            "Q: ```python\nimport os\nclass A:\n  def f(self):\n  b = 1\n```\n\n"
+            "Implement the Python function `f`.\n\n"
+            "It must pass these tests:\n```python\ndef test_f():\n  assert A().f()\n```\n"
+            "A: ```python\nclass A:\n  def f(self):\n    ",
+        ),
+        (
+            None,
+            "def test_f():\n  assert A().f()\n\n"
+            "  b = 1\n\nimport os\nclass A:\n  def f(self):\n    ",
+        ),
+    ],
+)
+def test_an_instruct_model_is_asked_and_a_base_model_shown(deep, tmp_path, chat, prompt):
+    (tmp_path / "test_a.py").write_text("def test_f():\n  assert A().f()\ndef test_g(): ...\n")
+    (tmp_path / "test_secret.py").write_text("def test_f():\n  assert A().f('key')\n")
+    deep(METHOD, model := Listener(ANSWERS, chat), [], more={"exclude": ["*secret*"]})
+    assert model.heard == prompt + "return 1"
+
+
+@pytest.mark.parametrize("then", [{"</think>": 1}, {"": 1}])
+def test_a_reasoning_model_thinks_unconstrained_before_it_answers(deep, then):
+    table = ANSWERS | {"<think>": {"# Hm (": 1}, "# Hm (": then}
+    model = Listener(table, Chat("", "<think>"))
+    assert outcome(deep(BARE, model, ["syntax", "no-comments"]))[0][0] == "return 1"
+    assert model.heard.partition("<think>")[2].replace("\n", "", 1 - ("</think>" in then)) == (
+        "# Hm (</think>\n\n```python\ndef double(x):\n    return 1"
+    )
+
+
+def test_a_huge_docstring_still_leaves_room_for_the_body(deep):
+    text = 'def f():\n    """' + "Words. " * 1000 + '"""\n    pass‸\n'
+    model = Listener(ANSWERS, Chat("", ""))
+    assert deep(text, model, ["syntax"]).suggestions
+    assert len(model.heard) < model.max_tokens / 2
