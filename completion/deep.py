@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Event
 
-from ..engine import Model, Node, Outcome, Search, Termination, after_seconds, when_set
+from ..engine import Model, Node, Outcome, Search, Termination, Tree, after_seconds, when_set
 from ..engine.model import View
 from .attempts import Attempts
 from .checks import Checks
@@ -34,6 +34,8 @@ class Implementation:
     """How many different finished texts were tried."""
     expansions: int = 0
     patch: Patch | None = None
+    tree: Tree | None = field(default=None, repr=False, compare=False)
+    """The search itself."""
 
 
 def implement(
@@ -78,7 +80,7 @@ def implement(
     tree = search.run(settings.build_strategy())
 
     rejected = attempts.failures(tree)
-    result = Implementation((), rejected, "", {}, attempts.count, tree.expansions)
+    result = Implementation((), rejected, "", {}, attempts.count, tree.expansions, tree=tree)
     if cancelled.urgent():
         return replace(result, message="Cancelled. Nothing was changed.")
     if best := max(winners(), key=lambda node: node.score, default=None):

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from threading import Event
 from typing import Any
 
@@ -20,9 +20,9 @@ from ..engine import (
     when_set,
 )
 from .document import Cursor, locate
+from .modes import InlineSettings
 from .prompt import build_prompt
 from .results import Rejected, Suggestion, rejections
-from .settings import InlineSettings
 from .sources import Configuration
 
 MAX_SUGGESTIONS = 3
@@ -41,6 +41,8 @@ class Completion:
     message: str = ""
     """Why there is no suggestion, or which check could not run on the best one."""
     expansions: int = 0
+    tree: Tree | None = field(default=None, repr=False, compare=False)
+    """The search itself, if one was made."""
 
 
 def complete(
@@ -76,7 +78,7 @@ def complete(
 
     answers = top_k(tree, MAX_SUGGESTIONS + 1)
     if _is_finished(answers):
-        return Completion((), _rejected(tree), "The line looks finished.", tree.expansions)
+        return Completion((), _rejected(tree), "The line looks finished.", tree.expansions, tree)
     shown = [answer for answer in answers if answer.text][:MAX_SUGGESTIONS]
     suggestions = tuple(_suggestion(answer, constraints) for answer in shown)
     rejected = _rejected(tree)
@@ -84,7 +86,7 @@ def complete(
         message = " ".join(f"Not checked in full by {outage}" for outage in shown[0].outages)
     else:
         message = _why_nothing(rejected, budget_ms, out_of_time.urgent())
-    return Completion(suggestions, rejected, message, tree.expansions)
+    return Completion(suggestions, rejected, message, tree.expansions, tree)
 
 
 def _suggestion(answer: Answer, constraints: list[Constraint[Any]]) -> Suggestion:

@@ -104,7 +104,9 @@ class CargoWorkspace:
 
     def _cargo(self, seconds: float, *arguments: str) -> subprocess.CompletedProcess[str]:
         command = [self._tools.toolchain.program("cargo"), *arguments]
-        return run(command, self._manifest(self._compiled).parent, self._variables("rustc"), seconds)
+        return run(
+            command, self._manifest(self._compiled).parent, self._variables("rustc"), seconds
+        )
 
     def _manifest(self, mirror: Mirror) -> Path:
         return mirror.of(self._root / "Cargo.toml") or mirror.root

@@ -54,4 +54,8 @@ def _is_standard(error: Error, trial: Trial, project: Project) -> bool:
     """Is the error about a type or module of the standard library, which no macro adds to?"""
     if error.kind is Kind.NAME:
         return _first_name(error, trial) in ("std", "Vec", "String", "Option", "Box")
-    return bool(re.search(r"on type `(?:&|mut )*(?:Vec<|String|str|Option<|\[|[iuf]\d+|usize)", error.message))
+    return bool(
+        re.search(
+            r"on type `(?:&|mut )*(?:Vec<|String|str|Option<|\[|[iuf]\d+|usize)", error.message
+        )
+    )

@@ -12,7 +12,9 @@ UNKNOWN = " treecoder_unknown;"
 """Unlike `todo!()`, it gives a variable no type and leaves the lines below it reachable."""
 
 _BLOCK = re.compile(r"\b(?:fn|if|else|for|while|loop|unsafe|async|move)\b|(?:=>|[|=:(]|^)\s*$")
-_ITEMS = re.compile(r"(?:^|[\]\n])\s*(?:pub\b\S*\s+)?(?:unsafe\s+)?(?:impl|trait|mod|struct|enum)\b")
+_ITEMS = re.compile(
+    r"(?:^|[\]\n])\s*(?:pub\b\S*\s+)?(?:unsafe\s+)?(?:impl|trait|mod|struct|enum)\b"
+)
 _HAS_NO_VALUE = re.compile(r"\s*(?:for|while|if(?!(?s:.*)\belse\s*\{))\b")
 _GOES_ON = re.compile(r"\s*(?:[.?{=+*/<>&|]|(?:else|as|in|where)\b)")
 

@@ -105,7 +105,7 @@ def test_unsaved_buffers_win(project):
 
 def test_excluded_ignored_and_linked_files_are_not_read(project, tmp_path_factory):
     hidden = ("secret.sql", "build/a.sql", "db/old.sql", "node_modules/a.sql", ".venv/a.sql")
-    project.write({name: "CREATE TABLE hidden (a int);" for name in hidden})
+    project.write(dict.fromkeys(hidden, "CREATE TABLE hidden (a int);"))
     project.write({".gitignore": "build/\n*.sql\n", "db/.gitignore": "!*.sql\nold.sql\n"})
     project.write({"db/schema.sql": BOOKS, "db/secret.sql": "CREATE TABLE hidden (a int);"})
     outside = tmp_path_factory.mktemp("outside") / "a.sql"
