@@ -22,6 +22,8 @@ _ACT_WHEN_PREPARED = (sqlite3.SQLITE_PRAGMA, sqlite3.SQLITE_ATTACH, sqlite3.SQLI
 _SYNTAX_ERROR = re.compile(r'near "(.*)": syntax error|unrecognized token: "(.*)"', re.DOTALL)
 _END = "\x01"  # SQLite has no such token, and stops there before it acts on the statement.
 
+logging.getLogger("sqlglot").setLevel(logging.ERROR)
+
 
 @dataclass(frozen=True)
 class Objection:
@@ -47,8 +49,7 @@ def sqlite_prefix_objection(prefix: str) -> Objection | None:
 
 def _prepare(statement: str) -> Objection | None:
     is_explained = re.match(r"(?is)(?:\s|--[^\n]*|/\*.*?\*/)*+explain\b", statement)
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.set_authorizer(_authorize)
+    with scratch_database() as database:
         try:
             database.execute(statement if is_explained else f"EXPLAIN {statement}")
         except sqlite3.Error as error:  # A missing table, say, is none of our business.
@@ -57,6 +58,13 @@ def _prepare(statement: str) -> Objection | None:
             if str(error) == "incomplete input":
                 return Objection("")
     return None
+
+
+def scratch_database() -> closing[sqlite3.Connection]:
+    """An empty one in memory, on which preparing a statement has no effect."""
+    database = sqlite3.connect(":memory:")
+    database.set_authorizer(_authorize)
+    return closing(database)
 
 
 def _authorize(action: int, *_: str | None) -> int:
@@ -72,7 +80,6 @@ def sqlglot_reads(statement: str, dialect: str) -> bool | None:
     from sqlglot.errors import SqlglotError
     from sqlglot.expressions import Alias, Column, Command
 
-    logging.getLogger("sqlglot").setLevel(logging.ERROR)
     answer = False
     for name in MAJOR_DIALECTS if dialect == "auto" else (dialect,):
         try:

@@ -18,6 +18,12 @@ def doubt(reason: str) -> Verdict:
     return Verdict(Outcome.ABSTAINED, _DOUBT_LOGW, reason)
 
 
+def worst(verdicts: list[Verdict]) -> Verdict:
+    return min(
+        [*verdicts, Verdict.passed()], key=lambda it: (it.logw, it.outcome is Outcome.PASSED)
+    )
+
+
 def judge_statement(statement: str, code: str, dialect: str) -> Verdict:
     """`code` is the statement masked."""
     objection = sqlite_objection(statement[: len(code.rstrip().removesuffix(";"))])

@@ -27,7 +27,7 @@ def is_common_query(code: str) -> bool:
             continue
         if not re.fullmatch(r'[\w"]\S*', word):
             return False
-        if keyword_case(word) and word.upper() in _keywords():
+        if keyword_case(word) and word.lower() in keywords():
             return False
         if token is tokens[1] and spelling(tokens[0]) == "insert":
             return False  # A modifier, such as MySQL's LOW_PRIORITY.
@@ -40,8 +40,9 @@ def is_common_query(code: str) -> bool:
 
 
 @cache
-def _keywords() -> frozenset[str]:
+def keywords() -> frozenset[str]:
+    """The keywords and type names of the major dialects, in lower case."""
     from sqlglot import Dialect
 
     tokenizers = (Dialect.get_or_raise(name).tokenizer_class for name in MAJOR_DIALECTS)
-    return frozenset(word for it in tokenizers for key in it.KEYWORDS for word in key.split())
+    return frozenset(" ".join(key for it in tokenizers for key in it.KEYWORDS).lower().split())

@@ -12,7 +12,7 @@ from .dialects import dialect_of, is_lexed_surely, lexicon_for
 from .layout import is_clause_next, is_cut_short, statement_starts
 from .parsers import Objection, sqlite_objection, sqlite_prefix_objection
 from .rules import clashes, dangling_word
-from .statement import PLACEHOLDER, UNSURE, doubt, judge_statement
+from .statement import PLACEHOLDER, UNSURE, doubt, judge_statement, worst
 
 
 class SqlWindow:
@@ -63,7 +63,7 @@ class SqlWindow:
                 for a, b in spans
                 if code[a:b].strip(" \t\n;") and a < max(end, cursor + 1)
             ]
-        return min(verdicts, key=lambda it: (it.logw, it.outcome is Outcome.PASSED))
+        return worst(verdicts)
 
     def _judge_tokens(self, code: str, text: str) -> Verdict:
         """By the rules that need no parser."""

@@ -1,6 +1,7 @@
 """Ask a database server for its tables. Nothing but its catalog is ever queried."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,6 +22,8 @@ _PACKAGES = {
     "MySQLdb": "mysqlclient",
     "mysql": "mysql-connector-python",
 }
+
+warnings.filterwarnings("ignore", "Did not recognize type")  # The column's name is enough.
 
 
 def read_server(address: str) -> Script:

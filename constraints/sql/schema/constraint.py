@@ -11,9 +11,9 @@ from ...vicinity import advance, vicinity
 from ..catalog import Catalog
 from ..dialects import dialect_of, is_lexed_surely, lexicon_for
 from ..layout import statement_starts
-from ..statement import UNSURE
+from ..statement import UNSURE, worst
 from .findings import Fault
-from .judgement import is_caused, judge, rejection, worst
+from .judgement import is_caused, judge, rejection
 from .knowledge import Knowledge
 from .outlook import Outlook, is_joint, outlook
 from .statement import Statement, statements

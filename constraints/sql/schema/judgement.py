@@ -1,7 +1,7 @@
 """Judge a finished suggestion. Only the faults that it has a hand in count against it."""
 
-from ....engine import Outcome, Verdict
-from ..statement import doubt
+from ....engine import Verdict
+from ..statement import doubt, worst
 from .findings import Fault
 from .knowledge import Knowledge
 from .parsing import parse
@@ -27,12 +27,6 @@ def judge(statement: Statement, knowledge: Knowledge) -> Verdict:
     if knowledge.dialect == "sqlite" and not (findings and findings.faults):
         verdicts.append(sqlite_verdict(statement, knowledge))
     return worst(verdicts)
-
-
-def worst(verdicts: list[Verdict]) -> Verdict:
-    return min(
-        [*verdicts, Verdict.passed()], key=lambda it: (it.logw, it.outcome is Outcome.PASSED)
-    )
 
 
 def rejection(fault: Fault, statement: Statement) -> Verdict:
@@ -66,6 +60,6 @@ def _weigh(fault: Fault, statement: Statement, knowledge: Knowledge) -> Verdict:
         if fault.is_curable:
             return Verdict.abstained("the query has no FROM clause yet")
         return doubt(fault.reason) if knowledge.is_partial else rejection(fault, statement)
-    is_open = (query.sealed_at or 0) >= statement.end
+    is_open = (query.sealed_at or 0) >= statement.end and not statement.is_mid_line
     is_users = not statement.holds_written(fault.start, fault.end)
     return doubt(fault.reason) if is_open and is_users else rejection(fault, statement)

@@ -13,7 +13,8 @@ _SYSTEM_TABLE = re.compile(
 )
 _NAME = r'(?:"~*"|\[[^\]\n]*\]|[\w#]+)'
 _MENTION = re.compile(
-    rf"(?i)\b(?:from|join|into|table|view|references|update(?!\s+(?:set|of|on)\b))\s+"
+    r"(?i)\b(?:(?:from|join)(?!\s+[\w.]+\()|into|table|view|references"
+    r"|(?<!on )(?<!key )(?<!for )update(?!\s+(?:set|of|on)\b))\s+"
     rf"(?:if\s+(?:not\s+)?exists\s+|only\s+|lateral\b)?+((?:{_NAME}\.)*+{_NAME})"
 )
 _CTE = re.compile(r"(?i)\b(\w+)\s*(?:\([\w\s,]*\)\s*)?\bas\s*(?:(?:not\s+)?materialized\s*)?\(")
@@ -37,6 +38,11 @@ class Knowledge:
         return frozenset(re.findall(r"\w+", self._code.lower()))
 
     @cached_property
+    def functions(self) -> frozenset[str]:
+        """Those that the code around the cursor calls."""
+        return frozenset(re.findall(r"\b(\w+)\s*\(", self._code.lower()))
+
+    @cached_property
     def variables(self) -> frozenset[str]:
         """In procedural code, any word that the user wrote may be a variable."""
         return self.words - self.columns if _ROUTINE.search(self._code) else frozenset()
@@ -54,13 +60,15 @@ class Knowledge:
     def strangers(self) -> frozenset[str]:
         """The tables that the file uses though the catalog has never had them."""
         own = {name.lower() for name in _CTE.findall(self._code)}
-        return frozenset(self._mentions - self.catalog.tables.keys() - own - self.columns)
+        spans = (mention.span(1) for mention in _MENTION.finditer(self._code))
+        used = {Name.parse(self._source[start:end]).key for start, end in spans}
+        return frozenset(used - self.catalog.tables.keys() - own - self.columns)
 
     @cached_property
     def is_partial(self) -> bool:
         """Is the catalog not the whole schema, or not the one that this file is written for?"""
         strangers = [key for key in self.strangers if not _SYSTEM_TABLE.match(key)]
-        is_foreign = len(strangers) > max(1, len(self._mentions & self.catalog.tables.keys()))
+        is_foreign = len(strangers) > 1  # One may be a typing error.
         is_written_down = any(table.is_declared for table in self.catalog)
         return self.catalog.is_partial or is_foreign or not is_written_down
 
@@ -80,8 +88,3 @@ class Knowledge:
         if name.namespace in self.namespaces:
             return not re.search(r"[./*@$]", name.key)  # A file, a wildcard or a link.
         return self.dialect == "sqlite" and name.namespace[-1] in self.catalog.tables
-
-    @cached_property
-    def _mentions(self) -> set[str]:
-        spans = (mention.span(1) for mention in _MENTION.finditer(self._code))
-        return {Name.parse(self._source[start:end]).key for start, end in spans}

@@ -1,10 +1,8 @@
 """Names that parse as columns, though no table needs to have them."""
 
-from functools import cache
+from sqlglot import Parser, exp
 
-from sqlglot import Dialect, Parser, exp
-
-from ..parsers import MAJOR_DIALECTS
+from ..vocabulary import keywords
 
 BUILT_IN_COLUMNS = frozenset({
     *("rowid", "_rowid_", "_rowid", "oid", "ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"),
@@ -67,12 +65,3 @@ def _stands_as_value(node: exp.Column) -> bool:
         other = parent.args.get("expression")
         return isinstance(other, exp.Column) and not other.this.args.get("quoted")
     return True
-
-
-@cache
-def keywords() -> frozenset[str]:
-    """The keywords and type names of the major dialects."""
-    tokenizers = (Dialect.get_or_raise(name).tokenizer_class for name in MAJOR_DIALECTS)
-    return frozenset(
-        word for it in tokenizers for key in it.KEYWORDS for word in key.lower().split()
-    )

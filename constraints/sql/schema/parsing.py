@@ -1,6 +1,5 @@
 """Parse a statement with sqlglot, whole or as far as it goes, with its placeholders made opaque."""
 
-import logging
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -22,8 +21,6 @@ _HINTS = {
     "mysql": re.compile(r"(?i)`|\bpartition\s*\("),
     "tsql": re.compile(r"(?i)(?<![\w\])])\[[^\W\d]|\btop\s*[\d(]|\bapply\b|\s#\w"),
 }
-
-logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 
 def made_opaque(source: str, code: str) -> str:

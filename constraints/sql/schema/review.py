@@ -7,7 +7,7 @@ from .findings import Findings, fault_at, hint
 from .knowledge import Knowledge
 from .lookalikes import is_no_column
 from .parsing import OPAQUE
-from .scopes import OWNERS, name_of, source_nodes
+from .scopes import OWNERS, is_target, name_of, source_nodes
 
 
 def review(tree: exp.Expr, knowledge: Knowledge, *, is_whole: bool = True) -> Findings:
@@ -24,16 +24,11 @@ def review(tree: exp.Expr, knowledge: Knowledge, *, is_whole: bool = True) -> Fi
 
 
 def _check_sources(owner: exp.Expr, findings: Findings, *, is_whole: bool) -> None:
-    nodes = list(source_nodes(owner))
-    for node in nodes:
+    for node in source_nodes(owner):
         if not (isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier)):
             findings.is_thorough &= isinstance(node, exp.Subquery)
-            continue
-        # T-SQL and MySQL name the target by an alias that a later clause defines.
-        is_target = node.arg_key == "this" and isinstance(node.parent, exp.Update | exp.Delete)
-        is_alias = is_target and any(it.alias.lower() == node.name.lower() for it in nodes)
-        may_come = not is_whole and bool(is_target or node.find_ancestor(exp.CTE))
-        if not is_alias and not findings.scopes.cte(node):
+        elif not findings.scopes.cte(node):
+            may_come = not is_whole and bool(is_target(node) or node.find_ancestor(exp.CTE))
             _check_table(node, findings, may_come=may_come)
 
 

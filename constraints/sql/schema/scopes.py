@@ -43,13 +43,21 @@ def name_of(table: exp.Table) -> Name:
     return Name(f"#{parts[-1]}") if is_temporary else Name.of(parts)
 
 
-def source_nodes(owner: exp.Expr) -> Iterator[exp.Expr]:
+def source_nodes(owner: exp.Expr) -> list[exp.Expr]:
     """The tables, subqueries and functions that a statement reads or writes."""
+    nodes: list[exp.Expr] = []
     for key in ("this", "table", "from_", "using", "joins", "laterals"):
         value = owner.args.get(key)
         for node in value if isinstance(value, list) else [value]:
             if isinstance(node, exp.Expr) and not isinstance(node, exp.Identifier | exp.Tuple):
-                yield from _joined(node)
+                nodes += _joined(node)
+    # T-SQL and MySQL name the target by an alias that a later clause defines.
+    aliases = {it.alias.lower() for it in nodes if not is_target(it)}
+    return [it for it in nodes if not (is_target(it) and it.name.lower() in aliases)]
+
+
+def is_target(node: exp.Expr) -> bool:
+    return node.arg_key == "this" and isinstance(node.parent, exp.Update | exp.Delete)
 
 
 def _joined(node: exp.Expr) -> Iterator[exp.Expr]:

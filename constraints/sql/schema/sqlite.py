@@ -5,12 +5,11 @@ It is compiled under EXPLAIN, against empty tables in memory. Nothing is run.
 
 import re
 import sqlite3
-from contextlib import closing
 
 from ....engine import Verdict
-from ...brackets import closing as closers
-from ...brackets import unpaired
+from ...brackets import closing, unpaired
 from ..catalog import Name
+from ..parsers import scratch_database
 from ..statement import doubt
 from .knowledge import Knowledge
 from .parsing import OPAQUE
@@ -29,22 +28,20 @@ _OPTIONAL_FUNCTIONS = re.compile(
     r"|regexp|match$|unixepoch|format$|median|percentile|soundex|(?:ceil|floor|sqrt|pow|exp|l[no]))"
 )
 """These come with a newer SQLite, or with some builds."""
-_ACTS = (sqlite3.SQLITE_PRAGMA, sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_DETACH)
 
 
 def sqlite_verdict(statement: Statement, knowledge: Knowledge) -> Verdict:
     """A pass means only that SQLite has no objection."""
     if not _IS_QUERY.match(statement.code):
         return Verdict.passed()
-    with closing(sqlite3.connect(":memory:")) as database:
+    with scratch_database() as database:
         if not _copy_tables(statement.source, knowledge, database):
             return Verdict.passed()
-        database.set_authorizer(lambda act, *_: sqlite3.SQLITE_DENY * (act in _ACTS))
         error = _error(database, statement.opaque)
         if error is None:
             return Verdict.passed()
         function = error.partition("no such function: ")[2].lower()
-        if function in knowledge.words or _was_there(error, statement, database):
+        if function in knowledge.functions or _was_there(error, statement, database):
             return Verdict.abstained(f"the file had this error already ({error})")
     may_be_mended = statement.is_in_progress and not statement.is_terminated and not function
     if may_be_mended or _OPTIONAL_FUNCTIONS.match(error):
@@ -78,7 +75,7 @@ def _was_there(error: str, statement: Statement, database: sqlite3.Connection) -
         return False  # How many columns there are is up to the suggestion.
     heads = typed, statement.opaque[: max(0, statement.cursor)]
     fillers = ("", " NULL ", " NULL AND NULL ", "' ")
-    trials = (f"{it}{filler}{closers(openers)}{rest}" for it in heads for filler in fillers)
+    trials = (f"{it}{filler}{closing(openers)}{rest}" for it in heads for filler in fillers)
     return any(_error(database, trial) == error for trial in trials)
 
 

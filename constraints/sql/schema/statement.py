@@ -35,13 +35,17 @@ class Statement:
         return self.code.rstrip().endswith(";")
 
     @property
+    def is_mid_line(self) -> bool:
+        return bool(self.code[self.end :].partition("\n")[0].strip())
+
+    @property
     def is_in_progress(self) -> bool:
         """Will the user add to it? One who writes a clause a line does, or who is in mid-line."""
         above, rest = self.code[: max(0, self.cursor)], self.code[self.end :]
         if self.is_terminated and not rest.strip():
             return False
-        is_mid_line = not self.is_terminated and bool(rest.partition("\n")[0].strip())
-        return is_mid_line or "\n" in above.lstrip() or "\n" in rest.rstrip()
+        has_lines = "\n" in above.lstrip() or "\n" in rest.rstrip()
+        return has_lines or (self.is_mid_line and not self.is_terminated)
 
     def holds_written(self, start: int, end: int) -> bool:
         """Is any of the span the suggestion's?"""

@@ -37,7 +37,7 @@ def test_a_name_is_pruned_as_soon_as_nothing_can_mend_it(names):
 
 
 def test_an_odd_name_that_may_yet_be_right_is_ranked_lower(names):
-    names("SELECT ‸", doubts=["n FROM (SELECT count(*) AS n FROM books) AS counted;"])
+    names("SELECT ‸", doubts=["tally FROM (SELECT count(*) AS tally FROM books) AS counted;"])
     names("SELECT * FROM ‸", doubts=["shelf_of(1);", "archive.novels;"])
 
 
