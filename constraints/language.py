@@ -7,6 +7,7 @@ from typing import Any, Protocol, Self, runtime_checkable
 
 from ..engine import Constraint, Ending
 from ..engine.model import Stop, never
+from .lexicon import Lexicon
 from .workspace import Workspace
 
 
@@ -119,3 +120,7 @@ class Language:
     preamble: Callable[[Site], str] = lambda site: ""
     """Whole lines from outside the file that the model should read first, such as a schema."""
     stubs: Stubs | None = None
+    lexicon: Callable[[Site], Lexicon] = lambda site: Lexicon()
+    """How strings and comments are written at the site."""
+    read_cell: Callable[[str], str | None] = lambda cell: cell
+    """A notebook's cell as plain code, line for line. None if it holds another language."""
