@@ -24,8 +24,10 @@ def check_column(node: exp.Column, findings: Findings) -> None:
         if named and not (
             _is_field(first, sources, findings) and keys[at + 1] not in columns_of(named)
         ):
-            is_own = any(fold(it.alias) == key for it in scopes[0].sources)
-            findings.check_member(parts[at + 1], named, parts[at].name, is_final=is_own)
+            own = [it for it in scopes[0].sources if fold(it.alias) == key]
+            findings.check_member(parts[at + 1], named, parts[at].name, is_final=bool(own))
+            if len(keys) == 2:
+                _check_ambiguity(node, Scope(scopes[0].owner, own, []), findings)
             return
     if any(first in scope.aliases for scope in scopes):
         return
@@ -52,9 +54,12 @@ def _check_stray(node: exp.Column, sources: list[Source], findings: Findings) ->
     else:
         is_row = key in map(fold, aliases) and knowledge.dialect not in _NO_WHOLE_ROWS
         is_built_in = key in BUILT_IN_COLUMNS or is_row
+        if is_row and knowledge.dialect == "auto":
+            findings.guesses += fault_at(first, f"{first.name} is a table, not a column")
     if is_built_in:
         return
-    if key in knowledge.variables or any(it.table.is_open for it in sources):
+    is_parameter = any(key == it.name.lower() for it in node.root().find_all(exp.ColumnDef))
+    if is_parameter or key in knowledge.variables or any(it.table.is_open for it in sources):
         findings.is_thorough = False
     elif node.table:
         reason = f"no such table or alias in the query: {first.name}{hint(key, aliases)}"
@@ -76,8 +81,10 @@ def _check_ambiguity(node: exp.Column, scope: Scope, findings: Findings) -> None
     )
     clause = node.find_ancestor(exp.Select, exp.Join, *_SEE_RESULTS)
     is_result = select.is_star or key in map(str.lower, select.named_selects)
-    # An ON clause sees only the tables before it.
-    is_narrower = isinstance(clause, exp.Join) or (isinstance(clause, _SEE_RESULTS) and is_result)
+    is_narrower = isinstance(clause, _SEE_RESULTS) and is_result
+    if isinstance(clause, exp.Join):  # It sees only the tables before it, back to a comma.
+        joins = select.args.get("joins") or []
+        is_narrower = joins[-1:] != [clause] or not all(it.args.get("on") for it in joins)
     if not (is_merged or is_narrower):
         reason = f"the column {node.name} is ambiguous: it is in {' and '.join(having)}"
         findings.faults += fault_at(node.this, reason)

@@ -20,7 +20,7 @@ _WRITERS = exp.Insert | exp.Update | exp.Delete
 _OTHER_SOURCES = (
     *("lateral", "only", "table", "select", "values", "with", "unnest", "generate_", "json"),
     *("open", "read_", "string_", "regexp_", "flatten", "explode", "information_schema", "sys"),
-    *("sqlite_", "pragma_", "pg_", "dual", "public", "dbo", "main", "temp"),
+    *("sqlite_", "pragma_", "pg_", "dual", "public", "dbo", "main", "temp", "replace"),
 )
 """How the usual things start that may follow FROM and are not in a catalog."""
 
@@ -70,7 +70,9 @@ class Expectation:
             or self.knowledge.vouches_for(Name(key))
         ):
             return True
-        namespaces = (part for namespace in self.knowledge.namespaces for part in namespace)
+        namespaces = (
+            part for it in self.knowledge.namespaces | self.knowledge.others for part in it
+        )
         known = [*self.names, *self.knowledge.strangers, *namespaces, *_OTHER_SOURCES]
         return not next_char and any(it.startswith(key) for it in known)
 

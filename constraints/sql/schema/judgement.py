@@ -24,7 +24,7 @@ def judge(statement: Statement, knowledge: Knowledge) -> Verdict:
         ]
         if not findings.is_thorough or not (findings.names_a_table or statement.queries):
             verdicts.append(Verdict.abstained("the schema does not have all that it names"))
-    if knowledge.dialect == "sqlite" and not (findings and findings.faults):
+    if not (findings and findings.faults):
         verdicts.append(sqlite_verdict(statement, knowledge))
     return worst(verdicts)
 

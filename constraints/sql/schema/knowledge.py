@@ -60,9 +60,13 @@ class Knowledge:
     def strangers(self) -> frozenset[str]:
         """The tables that the file uses though the catalog has never had them."""
         own = {name.lower() for name in _CTE.findall(self._code)}
-        spans = (mention.span(1) for mention in _MENTION.finditer(self._code))
-        used = {Name.parse(self._source[start:end]).key for start, end in spans}
+        used = {name.key for name in self._mentions}
         return frozenset(used - self.catalog.tables.keys() - own - self.columns)
+
+    @cached_property
+    def others(self) -> frozenset[tuple[str, ...]]:
+        """The namespaces that the file uses though the catalog has no table in them."""
+        return frozenset(name.namespace for name in self._mentions) - self.namespaces
 
     @cached_property
     def is_partial(self) -> bool:
@@ -79,7 +83,8 @@ class Knowledge:
     def vouches_for(self, name: Name) -> bool:
         """Is there a sign that a table exists, though the catalog lacks it?"""
         is_system = {"information_schema", "pg_catalog", "sys"} & {*name.namespace}
-        return bool(is_system or _SYSTEM_TABLE.match(name.key)) or name.key in self.strangers
+        is_used = name.key in self.strangers or name.namespace in self.others
+        return bool(is_system or is_used or _SYSTEM_TABLE.match(name.key))
 
     def rules_out(self, name: Name) -> bool:
         """Would the catalog have this table if it existed?"""
@@ -88,3 +93,8 @@ class Knowledge:
         if name.namespace in self.namespaces:
             return not re.search(r"[./*@$]", name.key)  # A file, a wildcard or a link.
         return self.dialect == "sqlite" and name.namespace[-1] in self.catalog.tables
+
+    @cached_property
+    def _mentions(self) -> set[Name]:
+        spans = (mention.span(1) for mention in _MENTION.finditer(self._code))
+        return {Name.parse(self._source[start:end]) for start, end in spans}

@@ -18,7 +18,7 @@ _PLACEHOLDER = re.compile(
 )
 _HINTS = {
     "bigquery": re.compile(r"`[^`]*\.[^`]*`"),
-    "mysql": re.compile(r"(?i)`|\bpartition\s*\("),
+    "mysql": re.compile(r"(?i)`|\bpartition\s*\(|\bselect\s+(?:sql_|straight_join|high_priority)"),
     "tsql": re.compile(r"(?i)(?<![\w\])])\[[^\W\d]|\btop\s*[\d(]|\bapply\b|\s#\w"),
 }
 

@@ -77,6 +77,16 @@ def _sees(clause: exp.Expr, owner: exp.Expr) -> bool:
     return clause.arg_key != "with_" and not isinstance(owner.parent, exp.When)
 
 
+def _names_rows(insert: exp.Expr) -> bool:
+    rows = insert.expression
+    return isinstance(rows, exp.Query) or bool(rows and rows.alias)
+
+
+def _alias_of(result: exp.Expr) -> str:
+    """T-SQL may put it first, as in `total = a + b`."""
+    return result.this.name if isinstance(result, exp.EQ) else result.alias
+
+
 class Scopes:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
@@ -139,13 +149,13 @@ class Scopes:
         ]
         sources = [self.source(it) for it in nodes]
         is_unread = isinstance(owner, exp.Delete) and not owner.this  # BigQuery needs no FROM.
-        has_row_alias = (
-            isinstance(owner, exp.Insert) and owner.expression and owner.expression.alias
-        )
-        if owner.args.get("match") or is_unread or has_row_alias:
+        conflict = owner.args.get("conflict")
+        sees_new_rows = conflict and conflict.args.get("duplicate")  # MySQL's, by any alias.
+        if owner.args.get("match") or is_unread or (sees_new_rows and _names_rows(owner)):
             sources.append(Source("", UNKNOWN))
-        aliases = [it for it in owner.expressions if id(it) not in within]
-        return Scope(owner, sources, [it.alias.lower() for it in aliases if it.alias])
+        results = owner.expressions if isinstance(owner, exp.Select) else ()
+        aliases = [_alias_of(it).lower() for it in results if id(it) not in within]
+        return Scope(owner, sources, [it for it in aliases if it])
 
     def _result(self, query: exp.Expr | None) -> Table:
         """The columns that a query gives."""

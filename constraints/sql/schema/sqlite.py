@@ -1,6 +1,7 @@
 """Have SQLite compile a statement, which also finds misused aggregates and mismatched unions.
 
-It is compiled under EXPLAIN, against empty tables in memory. Nothing is run.
+It is compiled under EXPLAIN, against empty tables in memory. Nothing is run. For another
+dialect, only the errors count that it would have there too.
 """
 
 import re
@@ -9,13 +10,15 @@ import sqlite3
 from ....engine import Verdict
 from ...brackets import closing, unpaired
 from ..catalog import Name
-from ..parsers import scratch_database
+from ..parsers import scratch_database, sqlite_objection, sqlite_prefix_objection
 from ..statement import doubt
 from .knowledge import Knowledge
 from .parsing import OPAQUE
 from .statement import Statement
 
 _IS_QUERY = re.compile(r"(?i)[\s(]*(?:select|with|insert|replace|update|delete)\b")
+_TEMPLATE = re.compile(r"\{\{|\{[\w.:]*\}")
+"""Unlike a bind parameter, it may stand for any number of columns."""
 _NOT_ITS_FAULT = re.compile(
     r"syntax error|unrecognized token|incomplete input|bindings|not authorized|too many|too large"
     r"|no such (?:table|index|collation|module)|ON CONFLICT|values were supplied|unable to use"
@@ -23,6 +26,7 @@ _NOT_ITS_FAULT = re.compile(
 )
 """Left to other checks, or due to what the empty tables lack."""
 _COUNTS = re.compile(r"same number of|returns \d+ columns|\d+ values? for|columns assigned")
+_AGGREGATES = re.compile(r"misuse of (?:aggregate|window)|aggregate functions are not allowed")
 _OPTIONAL_FUNCTIONS = re.compile(
     r"(?i)no such function: (?:jsonb?_|concat|string_agg|unhex|unistr|octet_length|timediff|if$"
     r"|regexp|match$|unixepoch|format$|median|percentile|soundex|(?:ceil|floor|sqrt|pow|exp|l[no]))"
@@ -32,21 +36,45 @@ _OPTIONAL_FUNCTIONS = re.compile(
 
 def sqlite_verdict(statement: Statement, knowledge: Knowledge) -> Verdict:
     """A pass means only that SQLite has no objection."""
-    if not _IS_QUERY.match(statement.code):
+    if not _IS_QUERY.match(statement.code) or _TEMPLATE.search(statement.source):
         return Verdict.passed()
     with scratch_database() as database:
         if not _copy_tables(statement.source, knowledge, database):
             return Verdict.passed()
         error = _error(database, statement.opaque)
         if error is None:
+            return _syntax_verdict(statement, knowledge)
+        is_sure = knowledge.dialect == "sqlite" or _is_miscounted(error, statement, knowledge)
+        if not (is_sure or _AGGREGATES.search(error)):
             return Verdict.passed()
-        function = error.partition("no such function: ")[2].lower()
+        function = error.partition("no such function: ")[2]
         if function in knowledge.functions or _was_there(error, statement, database):
             return Verdict.abstained(f"the file had this error already ({error})")
     may_be_mended = statement.is_in_progress and not statement.is_terminated and not function
-    if may_be_mended or _OPTIONAL_FUNCTIONS.match(error):
+    if may_be_mended or not is_sure or _OPTIONAL_FUNCTIONS.match(error):
         return doubt(error)
     return Verdict.rejected(error)
+
+
+def _is_miscounted(error: str, statement: Statement, knowledge: Knowledge) -> bool:
+    """In any dialect. ClickHouse makes a tuple of several columns, and a star may be miscounted."""
+    has_star = re.search(r"(?i)\*\s*(?:,|from\b)|\brow\s*\(", statement.code)
+    return bool(_COUNTS.search(error)) and not has_star and knowledge.dialect != "clickhouse"
+
+
+def _syntax_verdict(statement: Statement, knowledge: Knowledge) -> Verdict:
+    """`syntax` takes any dialect unless it is told one, but a SQLite file settles the matter."""
+    if (
+        knowledge.catalog.dialect == knowledge.dialect == "sqlite"
+        and OPAQUE not in statement.opaque
+    ):
+        objection = sqlite_objection(statement.source.removesuffix(";"))
+        written = statement.source[max(0, statement.cursor) : statement.end]
+        typed = re.sub(r"\S*\Z", "", statement.source[: max(0, statement.cursor)])
+        is_written = objection and objection.token and objection.token in written
+        if objection and is_written and not sqlite_prefix_objection(typed):
+            return Verdict.rejected(f"SQLite cannot read it: {objection.reason}")
+    return Verdict.passed()
 
 
 def _copy_tables(source: str, knowledge: Knowledge, database: sqlite3.Connection) -> bool:
@@ -54,12 +82,15 @@ def _copy_tables(source: str, knowledge: Knowledge, database: sqlite3.Connection
     lower = source.lower()
     for key in (key for key in knowledge.catalog.tables if key in lower):
         table = knowledge.catalog.find(Name(_quoted(key)))
-        if table and table.is_open and re.search(rf"\b{re.escape(key)}\b", lower):
+        if table is None or not re.search(rf"(?<!\w){re.escape(key)}(?!\w)", lower):
+            continue
+        if table.is_open:
             return False
-        if table and table.columns and not key.startswith("sqlite_"):
-            database.execute(
-                f"CREATE TABLE {_quoted(key)} ({', '.join(map(_quoted, table.columns))})"
-            )
+        try:
+            columns = ", ".join(map(_quoted, table.columns))
+            database.execute(f"CREATE TABLE {_quoted(key)} ({columns})")
+        except sqlite3.Error:  # It has no columns or too many, or a name that SQLite reserves.
+            return False
     return True
 
 
@@ -80,8 +111,9 @@ def _was_there(error: str, statement: Statement, database: sqlite3.Connection) -
 
 
 def _error(database: sqlite3.Connection, statement: str) -> str | None:
+    """In lower case, as the tables are: SQLite itself folds only ASCII."""
     try:
-        database.execute("EXPLAIN " + re.sub(rf"{OPAQUE}+", "?", statement))
+        database.execute("EXPLAIN " + re.sub(rf"{OPAQUE}+", "?", statement.lower()))
     except sqlite3.Error as error:
         return None if _NOT_ITS_FAULT.search(str(error)) else str(error)
     return None

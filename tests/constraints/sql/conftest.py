@@ -11,7 +11,7 @@ SQL = LANGUAGES["sql"]
 
 
 def follow(site, text):
-    """The last verdict on a text that comes byte by byte, its total weight, and if it came early."""
+    """The last verdict on a text that comes byte by byte, its weight, and if it came early."""
     constraint = SQL.constraints["schema"](site)
     state, logw = constraint.start(), 0.0
     for byte in text.encode():

@@ -43,6 +43,7 @@ def test_an_odd_name_that_may_yet_be_right_is_ranked_lower(names):
 
 def test_letter_case_does_not_matter_but_for_postgresqls_quoted_names(names):
     names("SELECT ‸", accepts=['B.TITLE, "year" FROM Books b;'])
+    names("SELECT ‸", ddl="CREATE TABLE t (Été int);\n", accepts=["Été FROM t;"], dialect="sqlite")
     names(
         "SELECT ‸",
         ddl='CREATE TABLE "User" (Id int, "createdAt" date);\n',
@@ -156,8 +157,15 @@ def test_a_column_of_two_tables_needs_a_qualifier(names):
         accepts=[
             "id FROM books JOIN readers USING (id);",
             "b.id FROM books b, readers ORDER BY id",
+            "due FROM books JOIN loans ON id = book_id JOIN readers r ON r.id = reader_id;",
         ],
-        rejects=["id FROM books, readers;", "title FROM books JOIN loans USING (id);"],
+        rejects=[
+            "id FROM books, readers;",
+            "title FROM books JOIN loans USING (id);",
+            "title FROM books JOIN loans USING (due);",
+            "title FROM books JOIN readers ON id = 1;",
+            "b.id FROM books b JOIN readers b ON 1 = 1;",
+        ],
     )
 
 
@@ -204,6 +212,51 @@ def test_a_column_of_two_tables_needs_a_qualifier(names):
 )
 def test_other_statements(names, dialect, right, wrong):
     names("‸", accepts=[f"{right};"], rejects=[f"{wrong};"], dialect=dialect)
+
+
+@pytest.mark.parametrize("dialect", ["auto", "postgres", "mysql", "sqlite"])
+@pytest.mark.parametrize(
+    ("template", "right", "wrong"),
+    [
+        ("ALTER TABLE books DROP COLUMN {}", "year", "city"),
+        ("ALTER TABLE books DROP COLUMN {}", "IF EXISTS city", "city"),
+        ("ALTER TABLE books RENAME COLUMN {} TO label", "title", "city"),
+        ("ALTER TABLE books ALTER COLUMN {} SET NOT NULL", "title", "city"),
+        ("ALTER TABLE loans ADD FOREIGN KEY ({}) REFERENCES books (id)", "book_id", "id"),
+        ("CREATE TABLE t (a int REFERENCES t (a), b int REFERENCES {})", "books", "novels"),
+        ("CREATE TABLE t (a int, FOREIGN KEY (a) REFERENCES books ({}))", "id", "book_id"),
+        ("DROP TABLE {}", "loans", "novels"),
+        ("TRUNCATE TABLE {}", "loans", "novels"),
+    ],
+)
+def test_a_migration_changes_only_what_exists(names, dialect, template, right, wrong):
+    right, wrong = (template.format(it) + ";" for it in (right, wrong))
+    names("‸", accepts=[right], rejects=[wrong], dialect=dialect)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "DROP TABLE IF EXISTS novels",
+        "DROP INDEX by_title",
+        "CREATE FUNCTION f(p int) RETURNS int RETURN (SELECT id FROM books WHERE id = p)",
+        "INSERT INTO loans (due) SELECT id FROM books b ON DUPLICATE KEY UPDATE due = b.year",
+    ],
+)
+def test_names_that_the_schema_need_not_have(names, statement):
+    names("‸", tolerates=[f"{statement};"])
+
+
+def test_columns_are_counted_in_any_dialect(names):
+    names(
+        "‸",
+        doubts=["SELECT id FROM books WHERE count(*) > 1;", "SELECT count(books) FROM books;"],
+        rejects=[
+            "SELECT id FROM books UNION SELECT id, name FROM readers;",
+            "SELECT id FROM books WHERE id IN (SELECT id, name FROM readers);",
+            "INSERT INTO books (id, title) VALUES (1);",
+        ],
+    )
 
 
 def test_what_may_live_elsewhere_is_left_alone(names):
@@ -253,6 +306,7 @@ def test_bind_parameters_are_opaque(names, dialect, mark):
 def test_templates_are_opaque(names):
     names("{{ config(a='b') }}\nSELECT ‸ FROM books", accepts=["title"], rejects=["author"])
     names("SELECT ‸ FROM {{ ref('x') }} x, books b", tolerates=["a, x.a"], rejects=["b.a"])
+    names("INSERT INTO books (id, year) ‸", accepts=["VALUES ({{ row }});"], dialect="sqlite")
     names("SELECT ‸ FROM books {% if a %}, readers{% endif %}", tolerates=["city"])
 
 

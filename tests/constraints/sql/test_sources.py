@@ -164,6 +164,8 @@ def test_a_sqlite_file_is_read_and_left_as_it_was(project, verdict_on, source):
     assert verdict_on(project.site(**options), "DELETE FROM books;").outcome is Outcome.PASSED
     misuse = verdict_on(project.site(**options), "SELECT 1 FROM books WHERE max(id);")
     assert "misuse of aggregate" in misuse.reason
+    foreign = verdict_on(project.site(**options), "SELECT id FROM books WHERE title ILIKE 'e';")
+    assert "SQLite cannot read it" in foreign.reason
     assert list(project.root.iterdir()) == [path]
     assert path.read_bytes() == saved
 
