@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from ..constraints import PLAIN, Language, Site, Workspace, language_for_id, language_for_path
+from ..constraints.vicinity import vicinity
 from .sources import Configuration
 
 
@@ -28,7 +29,7 @@ class Cursor:
 
 
 def locate(cursor: Cursor, configuration: Configuration) -> tuple[Language, Site]:
-    """Raises `NothingToComplete` for a file that is excluded or in an unknown language."""
+    """Raises `NothingToComplete` if the file is excluded, or its language unknown or off."""
     settings = configuration.settings
     if cursor.path and configuration.excludes(cursor.path):
         raise NothingToComplete(f"{cursor.path.name} matches the `exclude` setting.")
@@ -43,16 +44,23 @@ def locate(cursor: Cursor, configuration: Configuration) -> tuple[Language, Site
             "Set `unchecked = true` to get suggestions anyway."
         )
     language = language or PLAIN
+    options = settings.for_language(language.name)
+    if not options.get("enabled", True):
+        raise NothingToComplete(f"`{language.name}.enabled` is false, so this language is off.")
     before, after = _clean(cursor.before).removeprefix("\ufeff"), _clean(cursor.after)
     workspace = Workspace(
         configuration.root_of(cursor.path),
         configuration.trusts(cursor.path),
         {path: normalised(text) for path, text in cursor.buffers.items()},
-        configuration.excludes,
+        configuration.bars_from(cursor.path),
         sandboxed=settings.sandbox != "none",
     )
-    options = settings.for_language(language.name)
     return language, Site(before, after, options, cursor.path, workspace)
+
+
+def is_in_comment(language: Language, site: Site) -> bool:
+    literal = vicinity(language.lexicon(site), site).masked.literal
+    return literal is not None and literal.is_comment
 
 
 @lru_cache(maxsize=128)  # Every request brings every open buffer, and few have changed.

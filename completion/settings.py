@@ -17,19 +17,45 @@ from ..engine.models import CACHE_MB, KERNEL_NAMES
 from .modes import DeepSettings, InlineSettings
 from .table import Table, one_of
 
+SECRETS = (
+    *(".env*", "*.env", ".secrets*", "secrets.json", "secrets.toml", "secrets.yaml", "secrets.yml"),
+    *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"),
+    *(".netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".git-credentials", ".ssh/", ".aws/"),
+    *("credentials.json", "credentials.toml", "*.tfvars", "*.tfstate"),
+)
+
 
 class SettingsError(Exception):
     """A setting cannot be read or is not valid. The message names it and its source."""
 
 
-class SqlSettings(Table):
+class SuggestSettings(Table):
+    automatic: bool = True
+    """Suggest while you type. If false, only when you ask."""
+    in_comments: bool = True
+    """Suggest while you type a comment."""
+    in_menu: bool = False
+    """Also offer suggestions in the completion menu, for editors without ghost text."""
+
+
+class LogSettings(Table):
+    source_text: bool = False
+    """Write suggestions and their rejections to the log. A workspace's files cannot set it."""
+
+
+class LanguageSettings(Table):
+    enabled: bool = True
+    """Suggest and implement in this language."""
+
+
+class SqlSettings(LanguageSettings):
     dialect: Annotated[str, one_of("dialect", DIALECTS)] = "auto"
     """`sqlite`, `postgres`, `mysql`, `tsql`, `bigquery`, or another that sqlglot reads."""
     schema_: list[str] = Field(default=[], alias="schema")
     """DDL files, folders, SQLite files or a database URL. By default, those in the workspace."""
 
 
-class PythonSettings(Table):
+class PythonSettings(LanguageSettings):
     checker: Annotated[str, one_of("checker", ("auto", "pyright", "pyrefly", "ty"))] = "auto"
     """`pyright`, `pyrefly` or `ty`. By default, ty while typing and Pyright in deep mode."""
     interpreter: str = ""
@@ -47,16 +73,19 @@ class Settings(Table):
     """CPU threads for the model. 0 means one for each core."""
     cache_mb: int = Field(default=CACHE_MB, ge=1, le=65536)
     """Memory for what the model has computed, kept between requests."""
-    exclude: list[str] = [".env*"]
-    """Files that are never completed, as in .gitignore. All sources add up."""
+    exclude: list[str] = Field(default=list(SECRETS))
+    """Files that are never completed or shown to the model, as in .gitignore. Sources add up."""
     unchecked: bool = False
     """Also suggest in languages that have no checks."""
     sandbox: Annotated[str, one_of("sandbox", ("auto", "none"))] = "auto"
     """`none` runs model-written code unconfined. A workspace's files cannot set it."""
+    suggest: SuggestSettings = SuggestSettings()
     inline: InlineSettings = InlineSettings()
     deep: DeepSettings = DeepSettings()
     python: PythonSettings = PythonSettings()
     sql: SqlSettings = SqlSettings()
+    rust: LanguageSettings = LanguageSettings()
+    log: LogSettings = LogSettings()
 
     @field_validator("exclude")
     @classmethod
@@ -87,4 +116,4 @@ class Settings(Table):
 
     def for_language(self, name: str) -> dict[str, Any]:
         table = getattr(self, name, None)
-        return table.model_dump(by_alias=True) if isinstance(table, Table) else {}
+        return table.model_dump(by_alias=True) if isinstance(table, LanguageSettings) else {}

@@ -2,13 +2,15 @@
 
 import os
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pathspec import GitIgnoreSpec
 
+from .ignored import Ignored
 from .settings import Settings, SettingsError
 from .trust import admitted
 from .workspace import find_workspace, is_trusted, user_config_file
@@ -24,6 +26,8 @@ class Configuration:
     """What was ignored, and why."""
     trusted: bool = False
     """The user has granted trust for this run."""
+    sources: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """Where each setting that is not at its default was last set, by dotted key."""
 
     def root_of(self, file: Path | None) -> Path | None:
         """The outermost workspace that holds the file, since its parts may import each other."""
@@ -38,12 +42,31 @@ class Configuration:
 
     def excludes(self, file: Path) -> bool:
         """Patterns count from each workspace that holds the file. A link hides nothing."""
-        patterns = GitIgnoreSpec.from_lines(self.settings.exclude)
         for path in {file, file.resolve()}:
             roots = [root for root in self.workspaces if path.is_relative_to(root)]
-            if any(patterns.match_file(path.relative_to(it)) for it in roots or [path.parent]):
+            names = (path.relative_to(it).as_posix().lower() for it in roots or [path.parent])
+            if any(map(self._excluded.match_file, names)):
                 return True
         return False
+
+    @cached_property
+    def _excluded(self) -> GitIgnoreSpec:
+        return GitIgnoreSpec.from_lines(pattern.lower() for pattern in self.settings.exclude)
+
+    def bars_from(self, file: Path | None) -> Callable[[Path], bool]:
+        """Tells which files must not reach the prompt of `file`."""
+        ignored = Ignored(self.root_of(file))
+        named = [Path(it.rpartition(":///")[2]).absolute() for it in self.settings.sql.schema_]
+
+        def is_barred(other: Path) -> bool:
+            # To name an ignored database in the settings is to ask for it.
+            is_wanted = other == file or any(
+                other.is_relative_to(it) and it in ignored for it in named
+            )
+            is_ignored = other in ignored or other.resolve() in ignored
+            return self.excludes(other) or (is_ignored and not is_wanted)
+
+        return is_barred
 
 
 def configure(
@@ -65,14 +88,16 @@ def configure(
     tables |= {name: _normalised(table) for name, table in overrides.items()}
 
     merged: Table = {}
+    sources: dict[str, str] = {}
     exclude = list(Settings().exclude)
     for source, table in tables.items():
         Settings.parse(table, source)
         exclude += table.get("exclude", [])
         merged = _merged(merged, table)
+        sources |= dict.fromkeys(_dotted_keys(table), source)
     # A negated pattern would let a later source take away what an earlier one excluded.
     merged["exclude"] = [it for it in dict.fromkeys(exclude) if not it.startswith("!")]
-    return Configuration(Settings.parse(merged), tuple(workspaces), tuple(notes), trusted)
+    return Configuration(Settings.parse(merged), tuple(workspaces), tuple(notes), trusted, sources)
 
 
 def validate(table: Any, source: str) -> None:
@@ -133,6 +158,12 @@ def _anchored(table: Table, file: Path) -> Table:
         case {"sql": {"schema": list(sources)}}:
             table = _merged(table, {"sql": {"schema": [anchor(it) for it in sources]}})
     return table
+
+
+def _dotted_keys(table: Table) -> Iterator[str]:
+    for key, value in table.items():
+        is_table = isinstance(value, dict)
+        yield from [f"{key}.{inner}" for inner in _dotted_keys(value)] if is_table else [key]
 
 
 def _merged(earlier: Table, later: Table) -> Table:

@@ -1,24 +1,20 @@
 """A table of settings, whose errors name the nearest known key or value."""
 
 from collections.abc import Collection, Mapping
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 from typing import Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 from pydantic.fields import FieldInfo
 
 
-def _unknown(kind: str, name: str, known: Collection[str]) -> ValueError:
-    [nearest] = get_close_matches(name, known, n=1, cutoff=0)
-    return ValueError(
-        f'unknown {kind} "{name}". Did you mean "{nearest}"? Known: {", ".join(known)}'
-    )
-
-
 def one_of(kind: str, known: Collection[str]) -> AfterValidator:
     def validate(name: str) -> str:
         if name.lower() not in known:
-            raise _unknown(kind, name.lower(), known)
+            [nearest] = get_close_matches(name.lower(), known, n=1, cutoff=0)
+            raise ValueError(
+                f'unknown {kind} "{name}". Did you mean "{nearest}"? Known: {", ".join(known)}'
+            )
         return name.lower()
 
     return AfterValidator(validate)
@@ -33,8 +29,18 @@ class Table(BaseModel):
         if not isinstance(values, Mapping):
             raise ValueError(f"must be a table, with keys such as {next(iter(cls._keys()))}")
         for key in values.keys() - cls._keys():
-            raise _unknown("setting", key, cls._keys() | cls.leaves())
+            raise ValueError(f'unknown setting "{key}". Did you mean "{cls._nearest(key)}"?')
         return values
+
+    @classmethod
+    def _nearest(cls, unknown: str) -> str:
+        """A key may lack its table's name. Of several tables that have it, the first wins."""
+
+        def likeness(key: str) -> float:
+            forms = (key, key.rpartition(".")[2])
+            return max(SequenceMatcher(None, unknown, form).ratio() for form in forms)
+
+        return max([*cls._keys(), *cls.leaves()], key=likeness)
 
     @classmethod
     def _keys(cls) -> dict[str, FieldInfo]:

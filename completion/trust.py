@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 NEEDS_TRUST = ("model", "python.interpreter")
-USER_ONLY = ("sandbox",)
+USER_ONLY = ("sandbox", "log.source_text")
 
 
 def admitted(

@@ -1,10 +1,14 @@
-"""The folder that a file belongs to, and whether the user trusts it."""
+"""The folder that a file belongs to, whether the user trusts it, and the user's own files."""
 
 from pathlib import Path
 
-from platformdirs import user_config_path
+from platformdirs import user_config_path, user_log_path
 
 MARKERS = ("treecoder.toml", "pyproject.toml", "setup.py", "Cargo.toml", "dbt_project.yml", ".git")
+
+
+class TrustError(Exception):
+    """Trust could not be changed. The message says why."""
 
 
 def find_workspace(file: Path) -> Path:
@@ -17,6 +21,10 @@ def user_config_file() -> Path:
     return user_config_path("treecoder", appauthor=False) / "config.toml"
 
 
+def log_file() -> Path:
+    return user_log_path("treecoder", appauthor=False) / "server.log"
+
+
 def is_trusted(folder: Path) -> bool:
     """Trust in a folder covers everything inside it."""
     return trusting_folder(folder) is not None
@@ -24,6 +32,21 @@ def is_trusted(folder: Path) -> bool:
 
 def trusting_folder(folder: Path) -> Path | None:
     return next((it for it in _trusted() if folder.resolve().is_relative_to(it)), None)
+
+
+def change_trust(folder: Path, *, trusted: bool) -> str:
+    """As a user asks for it. Gives what to tell them. Raises `TrustError`."""
+    if trusted and not folder.is_dir():
+        raise TrustError(f"{folder} is not a folder.")
+    try:
+        set_trust(folder, trusted=trusted)
+    except (OSError, ValueError) as error:
+        raise TrustError(f"The list of trusted folders could not be saved: {error}") from None
+    if not trusted and (outer := trusting_folder(folder)):
+        raise TrustError(
+            f"{folder} is still trusted through {outer}. Run: treecoder trust --revoke {outer}"
+        )
+    return f"{folder.resolve()} is {'trusted' if trusted else 'not trusted'}."
 
 
 def set_trust(folder: Path, *, trusted: bool) -> None:

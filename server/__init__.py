@@ -7,6 +7,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
+from .log import start_log
 from .lsp import Server
 from .options import EditorOptions
 
@@ -18,6 +19,7 @@ def serve(flags: Mapping[str, Any], *, trusted: bool = False) -> NoReturn:
     # Whatever a library prints, from Python or from C, must not reach the protocol's stream.
     stream = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    start_log()
     server = Server(EditorOptions(trusted=trusted, flags=dict(flags)))
     signal.signal(signal.SIGTERM, lambda *_: _leave(1))
     server.start_io(stdout=stream)

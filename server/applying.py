@@ -38,10 +38,7 @@ async def apply(ls: LanguageServer, uri: str, buffer: Buffer, patch: Patch, labe
 
 
 def _edit(ls: LanguageServer, uri: str, buffer: Buffer, patch: Patch) -> types.WorkspaceEdit:
-    edits = [
-        types.TextEdit(types.Range(buffer.position(it.start), buffer.position(it.end)), it.text)
-        for it in patch.edits(buffer.text)
-    ]
+    edits = [buffer.text_edit(it) for it in patch.edits(buffer.text)]
     document = types.OptionalVersionedTextDocumentIdentifier(uri, buffer.version)
     knows_versions = declares(ls, _KNOWS_VERSIONS)
     # An editor that has not said which form it reads gets both. LSP has it prefer the second.

@@ -7,6 +7,7 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 
 from ..completion import Cursor, NothingToComplete
+from ..completion.patch import Edit
 
 _CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
@@ -14,11 +15,12 @@ _CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("ut
 class Buffer:
     """pygls' own documents also break lines at form feeds and U+2028, which LSP does not."""
 
-    def __init__(self, item: types.TextDocumentItem, encoding: str) -> None:
-        path = to_fs_path(item.uri)
+    def __init__(self, item: types.TextDocumentItem, encoding: str, file_uri: str = "") -> None:
+        """For a cell, `file_uri` is that of its notebook."""
+        path = to_fs_path(file_uri or item.uri)
         self.path = Path(path) if path else None
         self.version = item.version
-        self._language_id = item.language_id
+        self.language_id = item.language_id
         self._codec, self._unit_bytes = _CODE_UNITS[encoding]
         self._lines = _split(item.text)
 
@@ -30,6 +32,10 @@ class Buffer:
         """For an offset into `text`."""
         *above, line = _split(self.text[:offset])
         return types.Position(len(above), self._units(line))
+
+    def text_edit(self, edit: Edit) -> types.TextEdit:
+        span = types.Range(self.position(edit.start), self.position(edit.end))
+        return types.TextEdit(span, edit.text)
 
     def apply(self, change: types.TextDocumentContentChangeEvent) -> None:
         if not isinstance(change, types.TextDocumentContentChangePartial):
@@ -52,7 +58,7 @@ class Buffer:
             )
         before = "".join([*self._lines[:number], line[:column]])
         after = "".join([line[column:], *self._lines[number + 1 :]])
-        return Cursor(before, after, self.path, self._language_id)
+        return Cursor(before, after, self.path, self.language_id)
 
     def _clamp(self, position: types.Position) -> tuple[int, int]:
         """A line, and a column in characters."""

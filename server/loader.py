@@ -3,20 +3,26 @@
 import asyncio
 import gc
 import logging
+import re
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
 
 from ..completion import Configuration, Cursor, Settings, complete
 from ..completion.loading import ModelRecipe
-from ..engine import Model, ModelError
-from .status import State, Status
+from ..engine import ModelError
+from .status import Status
+
+if TYPE_CHECKING:
+    from ..engine.models.worker import LocalModel
 
 log = logging.getLogger(__name__)
 
 
 class Loader:
     def __init__(self, on_change: Callable[[], None]) -> None:
-        self.model: Model | None = None
+        self.model: LocalModel | None = None
         self.status = Status("loading", "Starting")
         self._on_change = on_change
         self._wanted: ModelRecipe | None = None
@@ -28,7 +34,7 @@ class Loader:
         if recipe == self._wanted and not (retry and self.status.state == "error"):
             return
         self._wanted, self.model = recipe, None
-        self._set("loading", f"Loading {recipe.model}")
+        self._set(_loading(f"Loading {recipe.model}"))
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._load_until_current())
 
@@ -37,22 +43,30 @@ class Loader:
         loop = asyncio.get_running_loop()
 
         def report(message: str) -> None:
-            loop.call_soon_threadsafe(self._set, "loading", message)
+            loop.call_soon_threadsafe(self._set, _loading(message))
 
         while recipe := self._wanted:
             model, status = await loop.run_in_executor(self._thread, _load, recipe, report)
             if recipe == self._wanted:
                 self.model = model
-                return self._set(status.state, status.message)
+                return self._set(status)
             del model
         return None
 
-    def _set(self, state: State, message: str) -> None:
-        self.status = Status(state, message)
+    def _set(self, status: Status) -> None:
+        self.status = status
         self._on_change()
 
 
-def _load(recipe: ModelRecipe, report: Callable[[str], None]) -> tuple[Model | None, Status]:
+def _loading(step: str) -> Status:
+    sizes = re.search(r"(\d+) of ([1-9]\d*) MB$", step)
+    return Status(
+        "loading", step, min(100, 100 * int(sizes[1]) // int(sizes[2])) if sizes else None
+    )
+
+
+def _load(recipe: ModelRecipe, report: Callable[[str], None]) -> "tuple[LocalModel | None, Status]":
+    started = time.monotonic()
     gc.unfreeze()
     gc.collect()  # Frees the model that this one replaces.
     try:
@@ -61,6 +75,7 @@ def _load(recipe: ModelRecipe, report: Callable[[str], None]) -> tuple[Model | N
         no_checker = Settings.parse({"inline": {"constraints": ["syntax"]}})
         complete(model, warm_up, Configuration(no_checker), budget_ms=5000)
     except ModelError as error:
+        log.info("Loading failed: %s", error)
         return None, Status("error", str(error))
     except Exception as error:
         log.exception("Loading %s failed", recipe.model)
@@ -68,4 +83,5 @@ def _load(recipe: ModelRecipe, report: Callable[[str], None]) -> tuple[Model | N
     # A full collection over torch's and transformers' objects would stall the LSP loop.
     gc.collect()
     gc.freeze()
-    return model, Status("ready", " ".join([f"Using {model.description}.", *model.notes]))
+    log.info("Loaded %s in %.1f s", model.description, time.monotonic() - started)
+    return model, Status("ready", f"Using {model.description}.")

@@ -1,34 +1,47 @@
 """The LSP messages that the server understands."""
 
+from contextlib import suppress
+from dataclasses import replace
 from importlib.metadata import version
-from threading import Event
+from pathlib import Path
 from typing import Any, cast
 
 from lsprotocol import types
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
-from pygls.protocol import LanguageServerProtocol, lsp_method
+from pygls.uris import to_fs_path
 
-from ..completion import Outdated
+from ..completion import Completion, Outdated, SettingsError
+from ..completion.workspace import TrustError, change_trust
+from ..constraints import LANGUAGES
 from . import status
-from .accepting import ACCEPT, Import, command_for
+from .accepting import ACCEPT, Import
 from .applying import apply
-from .buffer import Buffer
 from .capabilities import declares
 from .deep import CANCEL, IMPLEMENT, DeepMode
+from .inline import InlineMode, Request
+from .items import MENU, ghost_text, menu_entry
 from .options import SECTION, EditorOptions
+from .protocol import Protocol
 from .session import Session
 
+_NO_SEARCH = "There is nothing to explain yet. Ask for a suggestion first."
+_CELLS = types.NotebookDocumentFilterWithCells(list(map(types.NotebookCellLanguage, LANGUAGES)))
 _KIND = types.CodeActionKind.RefactorRewrite
 _KNOWS_ACTIONS = "text_document.code_action.code_action_literal_support"
 
 
 class Server(LanguageServer):
     def __init__(self, options: EditorOptions) -> None:
-        super().__init__("treecoder", version("treecoder-lsp"), protocol_cls=_Protocol)
+        super().__init__(
+            "treecoder",
+            version("treecoder-lsp"),
+            protocol_cls=Protocol,
+            notebook_document_sync=types.NotebookDocumentSyncOptions([_CELLS]),
+        )
         self.session = Session(options, self._send_status, self._show_error)
         self.deep = DeepMode(self, self.session)
-        protocol = cast(_Protocol, self.protocol)
-        protocol.session, protocol.deep = self.session, self.deep
+        self.inline = InlineMode(self.session)
         self.feature(types.INITIALIZE)(initialize)
         self.feature(types.INITIALIZED)(initialized)
         self.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)(did_change_configuration)
@@ -38,6 +51,8 @@ class Server(LanguageServer):
             inline_completion
         )
         self.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([_KIND]))(code_action)
+        self.feature("treecoder/explain")(explain)
+        self.feature("treecoder/trust")(trust)
         self.command(ACCEPT)(accept)
         self.command(IMPLEMENT)(implement)
         self.command(CANCEL)(cancel)
@@ -51,6 +66,9 @@ class Server(LanguageServer):
 
 def initialize(ls: Server, params: types.InitializeParams) -> None:
     ls.session.options = ls.session.options.initialized_with(params)
+    with suppress(SettingsError):  # The status will tell of it.
+        if ls.session.options.configuration().settings.suggest.in_menu:
+            ls.feature(types.TEXT_DOCUMENT_COMPLETION, MENU)(completion)
 
 
 def initialized(ls: Server, _params: types.InitializedParams) -> None:
@@ -77,15 +95,27 @@ def did_change_folders(ls: Server, _params: types.DidChangeWorkspaceFoldersParam
 async def inline_completion(
     ls: Server, params: types.InlineCompletionParams
 ) -> types.InlineCompletionList:
-    uri = params.text_document.uri
-    completion = await ls.session.suggest(uri, params.position)
-    # Without a range, VS Code replaces the rest of the line.
+    by_hand = params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked
     here = types.Range(params.position, params.position)
-    items = [
-        types.InlineCompletionItem(it.text, range=here, command=command_for(uri, it))
-        for it in completion.suggestions
+    request = Request(params.text_document.uri, here, by_hand=by_hand)
+    # While its menu is open, VS Code draws only what goes on from the selected entry.
+    if selected := params.context.selected_completion_info:
+        request = replace(request, span=selected.range, chosen=selected.text)
+    suggestions = await ls.inline.suggest(request)
+    return types.InlineCompletionList([ghost_text(request, it) for it in suggestions])
+
+
+async def completion(ls: Server, params: types.CompletionParams) -> types.CompletionList:
+    uri, position = params.text_document.uri, params.position
+    by_hand = not (params.context and params.context.trigger_character)
+    suggestions = await ls.inline.suggest(
+        Request(uri, types.Range(position, position), "", by_hand)
+    )
+    entries = [
+        menu_entry(ls.session.buffers[uri], position, rank, it)
+        for rank, it in enumerate(suggestions)
     ]
-    return types.InlineCompletionList(items)
+    return types.CompletionList(is_incomplete=True, items=entries)
 
 
 async def accept(ls: Server, uri: str, line: int, text: str) -> None:
@@ -108,47 +138,30 @@ async def code_action(
 
 
 async def implement(ls: Server, uri: str, line: int) -> dict[str, Any]:
-    return await ls.deep.run(uri, line, cast(_Protocol, ls.protocol).cancellation())
+    return await ls.deep.run(uri, line, cast(Protocol, ls.protocol).cancellation())
 
 
 def cancel(ls: Server) -> None:
     ls.deep.cancel()
 
 
-class _Protocol(LanguageServerProtocol):
-    """Keeps documents in our own buffers, in place of pygls' workspace."""
+def explain(ls: Server, _params: Any) -> dict[str, Any]:
+    uri, completion = ls.inline.last_search or (None, Completion(message=_NO_SEARCH))
+    return {"uri": uri, "text": completion.message, "html": completion.message}
 
-    session: Session
-    deep: DeepMode
 
-    def cancellation(self) -> Event:
-        """Set when the request being handled is cancelled, which pygls tells no command."""
-        event = Event()
-        if self.msg_id is not None and (request := self._request_futures.get(self.msg_id)):
-            request.add_done_callback(lambda _: event.set())
-        return event
-
-    def get_result_type(self, method: str) -> Any:
-        """Some editors answer an edit with null, which pygls would drop and leave us waiting."""
-        return None if method == types.WORKSPACE_APPLY_EDIT else super().get_result_type(method)
-
-    @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
-    def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> Any:
-        item = params.text_document
-        self.session.supersede(item.uri)
-        self.deep.cancel(item.uri)
-        self.session.buffers[item.uri] = Buffer(item, self.workspace.position_encoding or "utf-16")
-
-    @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
-    def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> Any:
-        self.session.supersede(params.text_document.uri)
-        if buffer := self.session.buffers.get(params.text_document.uri):
-            buffer.version = params.text_document.version
-            for change in params.content_changes:
-                buffer.apply(change)
-
-    @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
-    def lsp_text_document__did_close(self, params: types.DidCloseTextDocumentParams) -> Any:
-        self.session.supersede(params.text_document.uri)
-        self.deep.cancel(params.text_document.uri)
-        self.session.buffers.pop(params.text_document.uri, None)
+def trust(ls: Server, params: Any) -> dict[str, str]:
+    trusted, uri = getattr(params, "trusted", None), getattr(params, "folder", None)
+    folder = to_fs_path(uri) if isinstance(uri, str) else None
+    if not isinstance(trusted, bool) or (uri is not None and folder is None):
+        raise JsonRpcInvalidParams("`trusted` must be true or false, and `folder` a file URI.")
+    options = ls.session.options
+    if folder is None:
+        ls.session.adopt(replace(options, trusted=trusted))
+        return {"message": f"Trust for this run is {'granted' if trusted else 'taken back'}."}
+    try:
+        message = change_trust(Path(folder), trusted=trusted)
+    except TrustError as error:
+        raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed) from None
+    ls.session.adopt(options)
+    return {"message": message}

@@ -13,6 +13,9 @@ from ..completion.workspace import find_workspace
 
 SECTION = "treecoder"
 
+_NO_SETTINGS = ("trusted", "provisional")
+"""These count only in `initializationOptions`."""
+
 
 @dataclass(frozen=True)
 class EditorOptions:
@@ -39,7 +42,8 @@ class EditorOptions:
         # initializationOptions are never sent again, so this is the user's way to mend them.
         initial = _table(self.initial) if isinstance(self.initial, dict) else {}
         sound = {key: value for key, value in initial.items() if _is_valid({key: value})}
-        return replace(self, initial=sound, changed=changed)
+        is_replaced = isinstance(self.initial, dict) and self.initial.get("provisional") is True
+        return replace(self, initial={} if is_replaced else sound, changed=changed)
 
     def configuration(self, file: Path | None = None) -> Configuration:
         """For a file or, without one, for the server. Files are read anew each time."""
@@ -66,8 +70,8 @@ def _is_valid(table: Any) -> bool:
 
 
 def _table(sent: Any) -> Any:
-    """Lua sends an empty table as a list. `trusted` is no setting, and counts only at the start."""
+    """Lua sends an empty table as a list."""
     if not isinstance(sent, dict):
         return sent or {}
-    empty_tables = {key for key, value in sent.items() if value == []}
-    return {key: value for key, value in sent.items() if key not in {"trusted", *empty_tables}}
+    empty_tables = {key for key, value in sent.items() if value == [] and "." not in key}
+    return {key: value for key, value in sent.items() if key not in {*_NO_SETTINGS, *empty_tables}}

@@ -1,24 +1,21 @@
-"""One editor's session: its buffers, its settings, and the request in flight."""
+"""One editor's session: its buffers, its settings and its model."""
 
 import asyncio
-import logging
-import time
-from collections.abc import Callable
-from dataclasses import asdict, replace
+from collections.abc import Callable, Sequence
 from threading import Event
 from typing import Any
 
 from lsprotocol import types
 
-from ..completion import Completion, Cursor, NothingToComplete, SettingsError, complete
+from ..completion import Cursor, SettingsError
 from ..completion.loading import ModelRecipe
+from ..completion.workspace import log_file
 from ..engine import Model, ModelError
-from .buffer import Buffer
+from .documents import Documents
 from .loader import Loader
+from .log import admit_source
 from .options import EditorOptions
 from .status import Status
-
-log = logging.getLogger(__name__)
 
 
 class Session:
@@ -29,13 +26,12 @@ class Session:
         show_error: Callable[[str], None],
     ) -> None:
         self.options = options
-        self.buffers: dict[str, Buffer] = {}
+        self.buffers = Documents()
         self._send_status = send_status
         self._show_error = show_error
         self._loader = Loader(self.report)
         self._settings_error = ""
         self._notes: tuple[str, ...] = ()
-        self._request: tuple[str, asyncio.Task[Any]] | None = None
 
     def adopt(self, options: EditorOptions) -> None:
         self.options = options
@@ -51,46 +47,14 @@ class Session:
             self._show_error(message := f"{error}. The earlier settings stay in force.")
             self.report(message)
 
-    def supersede(self, uri: str | None = None) -> asyncio.Task[Any] | None:
-        """Have the request in flight answered now, empty. Given `uri`, only if it is for that."""
-        if self._request is None or uri not in (None, self._request[0]):
-            return None
-        (_, task), self._request = self._request, None
-        task.cancel()
-        return task
-
-    async def suggest(self, uri: str, position: types.Position) -> Completion:
-        """Never raises: on a null or an error, editors leave the old ghost text up."""
-        started = time.monotonic()
-        earlier, task, stop = self.supersede(), asyncio.current_task(), Event()
-        self._request = (uri, task) if task else None
-        try:
-            if earlier and not earlier.done():
-                await asyncio.wait([earlier])  # Neovim shows whichever answer comes last.
-            completion = await self._search(uri, position, stop)
-        except asyncio.CancelledError:
-            return Completion()
-        except (NothingToComplete, SettingsError) as error:
-            completion = Completion(message=str(error))
-        except Exception as error:
-            log.exception("A completion failed")
-            completion = Completion(message=f"The search failed: {error!r}. The log has more.")
-        finally:
-            stop.set()
-        self.report(
-            completion.message,
-            latencyMs=round(1000 * (time.monotonic() - started)),
-            checks=completion.suggestions[0].checks if completion.suggestions else [],
-            rejected=[asdict(it) for it in completion.rejected[:5]],
-        )
-        return completion
-
     def cursor(self, uri: str, position: types.Position) -> Cursor:
         """Raises `NothingToComplete`."""
-        if (own := self.buffers.get(uri)) is None:
-            raise NothingToComplete(f"{uri} is not open. The editor must send didOpen first.")
-        others = {it.path: it.text for it in self.buffers.values() if it.path and it is not own}
-        return replace(own.cursor(position), buffers=others)
+        return self.buffers.cursor(uri, position)
+
+    def usable_model(self) -> Model | None:
+        """None while the status is not `ready`."""
+        self._refresh()
+        return None if self._settings_error else self._loader.model
 
     async def loaded_model(self, cancel: Event) -> Model | None:
         """Waits while it loads. None if cancelled meanwhile. Raises `ModelError`."""
@@ -101,17 +65,6 @@ class Session:
             raise ModelError(self._loader.status.message)
         return None if cancel.is_set() else self._loader.model
 
-    async def _search(self, uri: str, position: types.Position, stop: Event) -> Completion:
-        self._refresh()
-        if (model := self._loader.model) is None or self._settings_error:
-            return Completion()
-        cursor = self.cursor(uri, position)
-        configuration = self.options.configuration(cursor.path)
-        budget_ms = configuration.settings.inline.budget_ms
-        return await asyncio.to_thread(
-            complete, model, cursor, configuration, budget_ms=budget_ms, cancel=stop
-        )
-
     def _refresh(self, *, retry: bool = False) -> None:
         """Follow the settings files, which may have been edited since they were last read."""
         try:
@@ -120,14 +73,27 @@ class Session:
             self._settings_error = str(error)
         else:
             self._settings_error, self._notes = "", configuration.notes
+            admit_source(configuration.settings.log.source_text)
             self._loader.want(ModelRecipe.of(configuration.settings), retry=retry)
 
-    def report(self, message: str = "", **details: Any) -> None:
-        status = self._loader.status
+    def report(
+        self, message: str = "", *, label: str = "", notes: Sequence[str] = (), **details: Any
+    ) -> None:
+        """Send the status. Whatever keeps the server from being ready is always part of it."""
+        status, model = self._loader.status, self._loader.model
         if self._settings_error:
             status = Status("error", self._settings_error)
-        elif message and status.state == "ready":
-            status = Status("ready", message)
-        else:
-            status = Status(status.state, " ".join([message, status.message, *self._notes]).strip())
-        self._send_status(asdict(status) | details)
+        notes = [*dict.fromkeys([*(model.notes if model else ()), *self._notes, *notes])]
+        is_ready = status.state == "ready"
+        if not (message and is_ready):
+            message = " ".join([message, status.message, *notes]).strip()
+        fields = {
+            "state": status.state,
+            "message": message,
+            "label": label if label and is_ready else status.label,
+            "model": model.description if model else "",
+            "notes": notes,
+            "log": str(log_file()),
+        }
+        download = {} if status.percent is None else {"percent": status.percent}
+        self._send_status(fields | download | details)

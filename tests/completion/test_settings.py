@@ -13,7 +13,7 @@ def test_later_sources_win_key_by_key_and_excludes_add_up(tmp_path, user_config)
     settings = configure([tmp_path], {"editor": {"inline.strategy": "sampling"}}).settings
     inline = settings.inline
     assert (inline.margin, inline.width, inline.budget_ms, inline.strategy) == (9, 6, 8, "sampling")
-    assert settings.exclude == [".env*", "a", "b"]
+    assert settings.exclude == [*Settings().exclude, "a", "b"]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,76 @@
+"""Which files git ignores. Git itself is not run, since a repository's config can name programs."""
+
+import os
+import re
+from contextlib import suppress
+from functools import cache, lru_cache
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+Rules = tuple[tuple[Path, GitIgnoreSpec], ...]
+"""Ignore files in rising precedence, each with the folder that its patterns count from."""
+
+
+class Ignored:
+    """Reads each ignore file once. Outside a repository, those from `root` down count."""
+
+    def __init__(self, root: Path | None) -> None:
+        self._root = root
+        self._rules = cache(self._rules_in)
+
+    def __contains__(self, path: Path) -> bool:
+        rules = self._rules(path.parent)
+        return rules is None or _match(rules, path, is_folder=path.is_dir())
+
+    def _rules_in(self, folder: Path) -> Rules | None:
+        """None if the folder is itself ignored, which no pattern can undo for a file in it."""
+        if os.path.exists(folder / ".git"):  # noqa: PTH110 (Path.exists raises on a locked folder)
+            return _read(folder, _users_file(), _private_file(folder), folder / ".gitignore")
+        outer = self._rules(folder.parent) if folder != folder.parent else ()
+        if outer is None or _match(outer, folder, is_folder=True):
+            return None
+        return outer + _read(folder, folder / ".gitignore") if outer or folder == self._root else ()
+
+
+def _match(rules: Rules, path: Path, *, is_folder: bool) -> bool:
+    """The last file that has a word on it decides."""
+    for folder, patterns in reversed(rules):
+        name = path.relative_to(folder).as_posix() + "/" * is_folder
+        if (is_ignored := patterns.check_file(name).include) is not None:
+            return is_ignored
+    return False
+
+
+def _read(folder: Path, *files: Path) -> Rules:
+    return tuple((folder, _patterns(_text(file))) for file in files)
+
+
+def _users_file() -> Path:
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "git"
+    config = f"{_text(folder / 'config')}\n{_text(Path.home() / '.gitconfig')}"
+    named = re.findall(r'(?im)^\s*excludesfile\s*=\s*"?([^"#;\n]*[^"#;\s])', config)
+    return Path(named[-1]).expanduser() if named else folder / "ignore"
+
+
+def _private_file(repository: Path) -> Path:
+    """In a worktree or a submodule, `.git` is a file that points to the real folder."""
+    git = repository / (_text(repository / ".git").removeprefix("gitdir:").strip() or ".git")
+    return git / _text(git / "commondir").strip() / "info" / "exclude"
+
+
+def _text(file: Path) -> str:
+    with suppress(OSError, ValueError):
+        if file.is_file():
+            return file.read_text(encoding="utf-8-sig", errors="replace")
+    return ""
+
+
+@lru_cache(maxsize=64)
+def _patterns(text: str) -> GitIgnoreSpec:
+    """As in git, a line that is no pattern spoils no other."""
+    patterns = []
+    for line in text.split("\n"):
+        with suppress(ValueError, re.error):
+            patterns += GitIgnoreSpec.from_lines([line]).patterns
+    return GitIgnoreSpec(patterns)

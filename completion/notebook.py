@@ -1,0 +1,44 @@
+"""A notebook's cell and those above it, read as one file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from ..constraints import PLAIN, language_for_id
+from .document import Cursor, NothingToComplete, normalised
+from .results import Suggestion
+
+
+@dataclass(frozen=True)
+class Cell:
+    cursor: Cursor
+    """In the joined file."""
+    first_line: int
+    """Of the cursor's cell in that file."""
+    header_lines: int
+    """1 if the cell's first line is a directive, which must stay first."""
+
+    @classmethod
+    def below(cls, cells: Sequence[str], cursor: Cursor) -> Self:
+        """`cursor` is within its own cell. Raises `NothingToComplete`."""
+        read = (language_for_id(cursor.language_id or "") or PLAIN).read_cell
+        before = normalised(cursor.before)
+        text = before + normalised(cursor.after)
+        if (code := read(text)) is None:
+            raise NothingToComplete("The first line of this cell hands it to another language.")
+        written, lines, number = text.split("\n"), code.split("\n"), before.count("\n")
+        if lines[number] != written[number]:
+            raise NothingToComplete("This line is a command of the notebook, and not code.")
+        at = len("\n".join([*lines[:number], before.rpartition("\n")[2]]))
+        others = (read(normalised(cell)) or "" for cell in cells)
+        above = "".join(f"{cell.rstrip()}\n\n" for cell in others if cell.strip())
+        joined = replace(cursor, before=above + code[:at], after=code[at:])
+        return cls(joined, above.count("\n"), int(lines[0] != written[0]))
+
+    def localised(self, suggestion: Suggestion) -> Suggestion:
+        """With its imports in the cursor's own cell."""
+        insertions = tuple(
+            replace(it, line=max(it.line - self.first_line, self.header_lines))
+            for it in suggestion.insertions
+        )
+        return replace(suggestion, insertions=insertions)
