@@ -1,0 +1,70 @@
+/** One connection to one run of the server. */
+
+import { homedir } from "node:os";
+import type { LogOutputChannel } from "vscode";
+import {
+  CloseAction,
+  type ErrorHandler,
+  LanguageClient,
+  RevealOutputChannelOn,
+  ShowMessageNotification,
+  State,
+  WorkDoneProgressCancelNotification,
+} from "vscode-languageclient/node";
+import { selector } from "./documents";
+import { ProgressNotifications, showMessage } from "./notifications";
+import { type Settings, trustedFolder } from "./settings";
+import type { Suggestions } from "./suggestions";
+
+const MAX_RESTARTS = 2;
+
+/** Its failures go to the status bar and the log. The library would open a pop-up for each. */
+class QuietClient extends LanguageClient {
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false);
+  }
+}
+
+export function createClient(
+  program: string,
+  settings: () => Settings,
+  suggestions: Suggestions,
+  output: LogOutputChannel,
+): LanguageClient {
+  const folder = trustedFolder();
+  const progress = new ProgressNotifications((token) =>
+    client.sendNotification(WorkDoneProgressCancelNotification.type, { token }),
+  );
+  let hasRun = false;
+  const client: LanguageClient = new QuietClient(
+    "treecoder",
+    "TreeCoder",
+    // Relative paths and model names count from here, so it is never an untrusted folder.
+    { command: program, args: ["serve"], options: { cwd: folder ?? homedir() } },
+    {
+      documentSelector: selector(),
+      outputChannel: output,
+      revealOutputChannelOn: RevealOutputChannelOn.Never,
+      initializationOptions: () => ({ ...settings(), trusted: folder !== undefined }),
+      initializationFailedHandler: () => false,
+      errorHandler: {
+        error: (...args) => restarts.error(...args),
+        closed: () => (hasRun ? restarts.closed() : { action: CloseAction.DoNotRestart }),
+      },
+      middleware: {
+        provideInlineCompletionItems: suggestions.provide,
+        handleWorkDoneProgress: (token, step, next) => {
+          progress.show(token, step);
+          if (step.kind === "end") next(token, step);
+        },
+      },
+    },
+  );
+  const restarts: ErrorHandler = client.createDefaultErrorHandler(MAX_RESTARTS);
+  client.onNotification(ShowMessageNotification.type, showMessage);
+  client.onDidChangeState(({ newState }) => {
+    if (newState === State.Running) hasRun = true;
+    else progress.closeAll();
+  });
+  return client;
+}

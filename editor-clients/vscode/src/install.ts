@@ -1,0 +1,42 @@
+/** Installing the server, as the user sees it: the size first, then progress that can be cancelled. */
+
+import { commands, ProgressLocation, window } from "vscode";
+import { BUILDS, type Build } from "./builds";
+import { asText } from "./notifications";
+import type { PrivateEnvironment } from "./private-environment";
+
+export async function offerInstall(): Promise<void> {
+  const question = "TreeCoder needs its server. It can install one into a private environment.";
+  if (await window.showInformationMessage(question, "Install…")) {
+    commands.executeCommand("treecoder.install");
+  }
+}
+
+export async function chooseBuild(folder: string): Promise<Build | undefined> {
+  const detail = [
+    ...BUILDS.map((it) => `For ${it.name}: about ${it.download} to download, ${it.disk} on disk.`),
+    "The first start then downloads the model, about 1 GB.",
+    `The server goes into ${folder}.`,
+  ].join("\n");
+  const choices = BUILDS.map((build) => ({ title: `Install for ${build.name}`, build }));
+  const question = "Install TreeCoder's server?";
+  return (await window.showInformationMessage(question, { modal: true, detail }, ...choices))
+    ?.build;
+}
+
+/** Throws what went wrong, with its remedy. */
+export async function install(environment: PrivateEnvironment, build: Build): Promise<void> {
+  const title = "Installing TreeCoder's server";
+  const options = { title, location: ProgressLocation.Notification, cancellable: true };
+  await window.withProgress(options, async (progress, cancellation) => {
+    const abort = new AbortController();
+    cancellation.onCancellationRequested(() => abort.abort());
+    const report = (line: string) => progress.report({ message: asText(line.slice(0, 100)) });
+    await environment.install(build, { signal: abort.signal, report }).catch((error: Error) => {
+      const cause = abort.signal.aborted ? "You cancelled it." : error.message;
+      throw new Error(
+        `The server was not installed. ${cause}\nTo try again, run "TreeCoder: Install Server".`,
+      );
+    });
+  });
+}

@@ -1,0 +1,50 @@
+/** The interpreter that is selected in the Python extension, if that is installed. */
+
+import type { PythonExtension } from "@vscode/python-extension";
+import {
+  type Disposable,
+  EventEmitter,
+  extensions,
+  type LogOutputChannel,
+  type Uri,
+  workspace,
+} from "vscode";
+
+export class Interpreter implements Disposable {
+  path?: string;
+  private readonly changed = new EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+  private listener?: Disposable;
+  private file?: Uri;
+
+  constructor(private readonly output: LogOutputChannel) {}
+
+  /** Each folder has its own selection. Nothing waits for it: that extension may be slow to wake. */
+  follow(file: Uri): void {
+    this.file = file;
+    this.refresh();
+  }
+
+  dispose(): void {
+    this.listener?.dispose();
+    this.changed.dispose();
+  }
+
+  private async refresh(): Promise<void> {
+    const file = this.file;
+    const extension = extensions.getExtension<PythonExtension>("ms-python.python");
+    if (!extension || !workspace.isTrusted) return;
+    try {
+      const { environments } = await extension.activate();
+      this.listener ??= environments.onDidChangeActiveEnvironmentPath(() => this.refresh());
+      // The selection may be an environment's folder, or a bare "python".
+      const selection = environments.getActiveEnvironmentPath(file);
+      const path = (await environments.resolveEnvironment(selection))?.executable.uri?.fsPath;
+      if (file !== this.file || path === this.path) return;
+      this.path = path;
+      this.changed.fire();
+    } catch (error) {
+      this.output.warn(`The Python extension named no interpreter: ${error}`);
+    }
+  }
+}

@@ -1,0 +1,40 @@
+/** Where the `treecoder` program is. */
+
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import which from "which";
+import { configuration, trustedFolder } from "./settings";
+
+/** Throws if the user's own setting is wrong, since another program would hide that. */
+export async function locate(
+  installed?: string,
+  interpreter?: string,
+): Promise<string | undefined> {
+  const setting = configuration().get("serverPath", "").trim();
+  if (setting === "") {
+    return firstProgram([installed, "treecoder", interpreter && beside(interpreter)]);
+  }
+  const program = await firstProgram([expanded(setting)]);
+  if (program) return program;
+  throw new Error(
+    `The setting treecoder.serverPath is "${setting}", which is not a program. Correct or remove it.`,
+  );
+}
+
+async function firstProgram(names: (string | undefined)[]): Promise<string | undefined> {
+  for (const name of names) {
+    const program = name && (await which(name, { nothrow: true }));
+    if (program) return program;
+  }
+  return undefined;
+}
+
+function beside(interpreter: string): string {
+  return join(dirname(interpreter), "treecoder");
+}
+
+/** A bare name is looked up on PATH. A relative path counts from the workspace, once trusted. */
+function expanded(setting: string): string {
+  const path = setting.replace(/^~(?=[\\/])/, homedir).replace(/^\$\{workspaceFolder\}/, ".");
+  return /[\\/]/.test(path) ? resolve(trustedFolder() ?? homedir(), path) : path;
+}

@@ -1,0 +1,89 @@
+/** A Python environment in the extension's storage, with the wheel that the extension ships. */
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import type { ExtensionContext, LogOutputChannel } from "vscode";
+import type { Build } from "./builds";
+import type { Interpreter } from "./interpreter";
+import server from "./server.json";
+
+const PYTHONS = ["python3", "python", "py", "python3.14", "python3.13", "python3.12", "python3.11"];
+
+export interface Task {
+  signal: AbortSignal;
+  report(line: string): void;
+}
+
+export class PrivateEnvironment {
+  readonly folder: string;
+  private readonly programs: string;
+  /** Written last and named after the wheel, so a broken-off or outdated install does not count. */
+  private readonly receipt: string;
+
+  constructor(
+    private readonly context: ExtensionContext,
+    private readonly interpreter: Interpreter,
+    private readonly output: LogOutputChannel,
+  ) {
+    this.folder = join(context.globalStorageUri.fsPath, "server");
+    this.programs = join(this.folder, process.platform === "win32" ? "Scripts" : "bin");
+    this.receipt = join(this.folder, `${server.wheel}.installed`);
+  }
+
+  get program(): string | undefined {
+    return existsSync(this.receipt) ? join(this.programs, "treecoder") : undefined;
+  }
+
+  async install(build: Build, task: Task): Promise<void> {
+    await mkdir(this.folder, { recursive: true });
+    const python = await this.findPython(task);
+    const pip = (...args: string[]) =>
+      this.run(join(this.programs, "python"), ["-m", "pip", "install", ...args], task);
+    await this.run(python, ["-m", "venv", "--clear", this.folder], task);
+    if (build.index) await pip("--index-url", build.index, server.torch);
+    await pip(this.context.asAbsolutePath(join("dist", server.wheel)));
+    await writeFile(this.receipt, "");
+  }
+
+  private async findPython(task: Task): Promise<string> {
+    const oldest = server.python.replace(".", ", ");
+    const probe = ["-c", `import ensurepip, sys; sys.exit(sys.version_info < (${oldest}))`];
+    for (const python of [this.interpreter.path ?? [], PYTHONS].flat()) {
+      try {
+        await this.run(python, probe, task);
+        return python;
+      } catch {
+        task.signal.throwIfAborted();
+      }
+    }
+    throw new Error(
+      `It needs Python ${server.python} or later with venv (on Debian, python3-venv). Install that.`,
+    );
+  }
+
+  /** Throws the program's last line of error. */
+  private async run(python: string, args: string[], { signal, report }: Task): Promise<void> {
+    this.output.info([python, ...args].join(" "));
+    const cwd = this.context.globalStorageUri.fsPath;
+    const child = spawn(python, ["-I", ...args], {
+      cwd,
+      signal,
+      stdio: ["ignore", "pipe", "pipe"],
+    });
+    let complaint = `${python} failed.`;
+    createInterface(child.stdout).on("line", (line) => {
+      this.output.info(line);
+      report(line);
+    });
+    createInterface(child.stderr).on("line", (line) => {
+      this.output.warn(line);
+      if (/^error/i.test(line)) complaint = line;
+    });
+    const [status] = await once(child, "close");
+    if (status !== 0) throw new Error(complaint);
+  }
+}

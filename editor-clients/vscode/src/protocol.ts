@@ -1,0 +1,21 @@
+/** What the server adds to LSP. docs/protocol.md describes each field. */
+
+import { NotificationType, RequestType } from "vscode-languageclient/node";
+
+export interface Status {
+  state: "loading" | "ready" | "error";
+  label: string;
+  message: string;
+  model?: string;
+  notes?: string[];
+  log?: string;
+  uri?: string;
+  latencyMs?: number;
+  shown?: number;
+  enabled?: string[];
+  unavailable?: { name: string; reason: string }[];
+  rejected?: { text: string; constraint: string; reason: string }[];
+}
+
+export const STATUS = new NotificationType<Status>("treecoder/status");
+export const EXPLAIN = new RequestType<object, { html: string }, void>("treecoder/explain");

@@ -1,0 +1,92 @@
+/** The status bar item: what the server is doing, and why nothing was shown. */
+
+import { commands, type Disposable, StatusBarAlignment, ThemeColor, Uri, window } from "vscode";
+import { isServed } from "./documents";
+import type { Status } from "./protocol";
+import type { Suggestions } from "./suggestions";
+
+const ICONS = { loading: "$(loading~spin)", ready: "$(list-tree)", error: "$(error)" };
+
+export class StatusBar implements Disposable {
+  status: Status = {
+    state: "loading",
+    label: "starting",
+    message: "TreeCoder starts when you open a Python, SQL or Rust file.",
+  };
+  private readonly item = window.createStatusBarItem("status", StatusBarAlignment.Right);
+
+  constructor(private readonly suggestions: Suggestions) {
+    this.item.name = "TreeCoder";
+    this.item.command = "treecoder.menu";
+    suggestions.onDidChange(() => this.draw());
+  }
+
+  show(status: Status): void {
+    this.status = status;
+    this.draw();
+  }
+
+  draw(): void {
+    const document = window.activeTextEditor?.document;
+    const serves = document !== undefined && isServed(document);
+    commands.executeCommand("setContext", "treecoder.serves", serves);
+    if (!serves) {
+      this.item.hide();
+      return;
+    }
+    const obstacle = this.status.state === "ready" && this.suggestions.obstacle(document);
+    const status = { ...about(document.uri, this.status), ...obstacle };
+    const checks = obstacle ? [] : runningChecks(status);
+    const hasWarning = status.state === "ready" && status.notes?.length;
+    this.item.text = [
+      `${hasWarning ? "$(warning)" : ICONS[status.state]} TreeCoder: ${status.label}`,
+      ...checks,
+    ].join(" $(check) ");
+    this.item.tooltip = details(status);
+    this.item.backgroundColor =
+      status.state === "error" ? new ThemeColor("statusBarItem.errorBackground") : undefined;
+    this.item.show();
+  }
+
+  dispose(): void {
+    this.item.dispose();
+  }
+}
+
+/** The outcome of a request in one file says nothing of another. */
+function about(document: Uri, status: Status): Status {
+  const { state, uri, model, notes } = status;
+  const isElsewhere = state === "ready" && uri && Uri.parse(uri).toString() !== document.toString();
+  return isElsewhere ? { state, label: "ready", message: "Ready.", model, notes } : status;
+}
+
+function runningChecks({ enabled = [], unavailable = [] }: Status): string[] {
+  return enabled.filter((name) => !unavailable.some((it) => it.name === name));
+}
+
+/** Plain text, since messages quote code. */
+function details(status: Status): string {
+  const {
+    message,
+    model,
+    latencyMs,
+    enabled,
+    notes = [],
+    unavailable = [],
+    rejected = [],
+  } = status;
+  const lines = [
+    message,
+    ...notes.filter((note) => !message.includes(note)),
+    ...unavailable
+      .filter((it) => !message.includes(it.reason))
+      .map((it) => `No ${it.name}: ${it.reason}`),
+    ...rejected
+      .slice(0, 3)
+      .map((it) => `Failed ${it.constraint}: ${it.text.trim()} (${it.reason})`),
+    enabled && `Checks: ${enabled.join(", ") || "none"}`,
+    latencyMs !== undefined && `Last request: ${latencyMs} ms`,
+    model && `Model: ${model}`,
+  ];
+  return lines.filter(Boolean).join("\n");
+}
