@@ -23,7 +23,13 @@ _CAPABILITIES = {
         "diagnostics": {"refreshSupport": True},
         "didChangeWatchedFiles": {"dynamicRegistration": True, "relativePatternSupport": True},
     },
-    "textDocument": {"diagnostic": {"dynamicRegistration": True}},
+    "textDocument": {
+        "diagnostic": {"dynamicRegistration": True},
+        "codeAction": {
+            "codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix"]}},
+            "resolveSupport": {"properties": ["edit"]},  # Spares it the work of the edits.
+        },
+    },
     "experimental": {"serverStatusNotification": True},
 }
 _SEVERE = (None, 1)
@@ -89,6 +95,13 @@ class Client:
         items = found["items"] if isinstance(found, dict) else found
         return frozenset(re.split(r"\W", item["label"])[0] for item in items) - {""}
 
+    def fixes(self, draft: Draft, offset: int) -> list[str]:
+        """The titles of the quick fixes that an editor would offer there."""
+        span = dict.fromkeys(("start", "end"), Positions(draft.text).position(offset))
+        context = {"diagnostics": [], "only": ["quickfix"]}
+        found = self._ask("textDocument/codeAction", draft, range=span, context=context) or []
+        return [action["title"] for action in found]
+
     def type_definitions(self, draft: Draft, offset: int) -> list[tuple[Path, int]]:
         """Files, and lines in them."""
         position = Positions(draft.text).position(offset)
@@ -113,7 +126,8 @@ class Client:
         errors = []
         for found in self._ask("textDocument/diagnostic", draft)["items"]:
             rule, message = str(found.get("code", "")), found["message"]
-            if found.get("severity") in _SEVERE and (kind := self._profile.classify(rule, message)):
+            counts = found.get("severity") in _SEVERE or rule in self._profile.notices
+            if counts and (kind := self._profile.classify(rule, message)):
                 start, end = (positions.offset(found["range"][it]) for it in ("start", "end"))
                 errors.append(Error(kind, rule, message, start, end))
         return errors

@@ -14,6 +14,7 @@ class Kind(Enum):
     SYNTAX = auto()
     UNFINISHED = auto()  # More code further down could mend it, as with a missing return.
     DOUBTFUL = auto()  # Correct code often has it, as with a value that may be None.
+    SKIPPED = auto()  # No error, but a mark on code that the checker passes over.
     TYPE = auto()  # Any other.
 
 
@@ -60,3 +61,7 @@ class Profile:
     """False if it reads imported files from disk, even those that are open."""
     loads_in_background: bool = False
     """Then nothing is asked of it until its `experimental/serverStatus` is quiescent."""
+    notices: tuple[str, ...] = ()
+    """The rules that are classified whatever their severity. Of the others, only errors are."""
+    alias: Callable[[Path], Path | None] | None = None
+    """The path by which it knows a user's file, if it is shown a copy of the project."""

@@ -1,4 +1,4 @@
-"""Rust, judged by its tree-sitter grammar."""
+"""Rust, judged by its tree-sitter grammar, rust-analyzer and rustc."""
 
 from functools import partial
 
@@ -8,9 +8,11 @@ from ..language import Language
 from ..prose import NoComments, NoExplanations, Prose
 from ..signature import Signature
 from ..syntax import Syntax
+from ..types import Types
 from .functions import FUNCTIONS
 from .layout import HEADER, LAYOUT, LEXICON
 from .parser import GRAMMAR
+from .program import RustProgram
 from .running import Compiles, Executes, Tests
 from .stubs import STUBS
 from .window import RustWindow
@@ -24,6 +26,7 @@ RUST = Language(
     suffixes=(".rs",),
     constraints={
         "syntax": lambda site: Syntax(GRAMMAR, RustWindow(site)),
+        "types": partial(Types, RustProgram),
         "signature": partial(Signature, LEXICON, FUNCTIONS),
         "no-comments": partial(NoComments, LEXICON),
         "no-explanations": partial(NoExplanations, LEXICON, _PROSE),

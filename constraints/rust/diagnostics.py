@@ -41,10 +41,10 @@ class Error:
 
 def errors_in(run: Run, is_the_file: Callable[[str], bool]) -> list[Error]:
     errors = []
-    for diagnostic in _diagnostics(run.output):
+    for diagnostic in diagnostics_in(run.output):
         primary = [span for span in diagnostic["spans"] if span["is_primary"]]
         if diagnostic["level"] == "error" and primary:
-            spans = list(_expansions(primary[0]))
+            spans = list(expansions(primary[0]))
             span = next((it for it in reversed(spans) if is_the_file(it["file_name"])), spans[-1])
             code = (diagnostic["code"] or {}).get("code")
             words = ": ".join(filter(None, [code, diagnostic["message"], primary[0]["label"]]))
@@ -57,12 +57,12 @@ def cause_of_failure(run: Run) -> str:
     """For a build that failed with no error in any source file, as when a linker is missing."""
     if run.breach:
         return f"the build {run.ending}"
-    told = [it["message"] for it in _diagnostics(run.output) if it["level"] == "error"]
+    told = [it["message"] for it in diagnostics_in(run.output) if it["level"] == "error"]
     printed = re.search(r"(?ms)^error\b.*", run.output)
     return brief(told[0] if told else printed[0] if printed else run.output or run.ending)
 
 
-def _diagnostics(output: str) -> Iterator[dict[str, Any]]:
+def diagnostics_in(output: str) -> Iterator[dict[str, Any]]:
     for line in output.split("\n"):
         if line.startswith("{"):
             with suppress(ValueError):
@@ -74,8 +74,8 @@ def _diagnostics(output: str) -> Iterator[dict[str, Any]]:
                     yield diagnostic
 
 
-def _expansions(span: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def expansions(span: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """The span, then each macro call that it came from."""
     yield span
     if span["expansion"]:
-        yield from _expansions(span["expansion"]["span"])
+        yield from expansions(span["expansion"]["span"])

@@ -18,9 +18,6 @@ from .analysis.projects import project_of
 from .analysis.review import Review
 from .layout import LEXICON
 
-COMPILER_SECONDS = 2
-DEEP_COMPILER_SECONDS = 120
-
 _MACRO_DEFINITION = re.compile(r"\bmacro_rules!\s*\w+\s*$")
 
 
@@ -58,14 +55,11 @@ class RustProgram:
             if self._ways[name]:
                 yield Error(Kind.NAME, "E0425", f"`{name}` is not imported", start, end)
 
-    def warm_up(self, baseline: Trial) -> None:
-        self._findings(baseline.source)
-
     def review(self, trial: Trial, verdict: Verdict) -> Verdict:
         if skipped := self._why_skipped(trial):
             return Verdict.unavailable(skipped)
         is_whole = "\n" in trial.source[trial.end : trial.resumes] or trial.end == trial.resumes
-        if is_whole and (self._site.stub or self._project.compiler.is_quick):
+        if is_whole:
             try:
                 last_word = Review(trial, self._findings).verdict()
             except Unavailable as error:
@@ -88,8 +82,7 @@ class RustProgram:
     def _compile(self, source: str) -> list[Finding]:
         site, file = self._site, self._site.path or self.path
         buffers = {path: it for path, it in site.workspace.buffers.items() if path.suffix == ".rs"}
-        seconds = DEEP_COMPILER_SECONDS if site.stub else COMPILER_SECONDS
-        return self._project.compiler.findings(file, {**buffers, file: source}, site.stop, seconds)
+        return self._project.compiler.findings(file, {**buffers, file: source}, site.stop)
 
 
 def _by_gravity(verdict: Verdict) -> tuple[float, bool]:

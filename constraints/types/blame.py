@@ -37,7 +37,7 @@ class Blame:
         is_whole = not any(it.kind is Kind.SYNTAX and self._is_near(it) for it in errors)
         is_whole &= not self.is_final or (trial.end == trial.resumes and not text.endswith(","))
         for error in errors:
-            if error.kind is Kind.SYNTAX or not (is_whole or error.kind in _NAMES):
+            if error.kind in (Kind.SYNTAX, Kind.SKIPPED) or not (is_whole or error.kind in _NAMES):
                 continue
             is_certain = self._is_certain(error)
             if is_certain is None:
@@ -84,7 +84,7 @@ class Blame:
         return any((old.rule, old.start) == place for old in baseline.errors())
 
     def _is_habit(self, error: Error) -> str | None:
-        """What the user's own code does elsewhere, over the checker's objection, is likely right."""
+        """What the user's code does elsewhere, over the checker's objection, is likely right."""
         is_arguable = error.kind in (Kind.MEMBER, Kind.DOUBTFUL)
         if is_arguable and self._touches(error):
             old_errors = self.trial.trials.baseline.errors()

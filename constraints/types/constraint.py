@@ -10,7 +10,7 @@ from ..checkers import Error, Kind, Unavailable
 from ..language import Insertion, Site
 from .blame import Blame
 from .members import judge_members, propose_members
-from .program import Program
+from .program import Program, Reviewing
 from .trial import Trial, Trials
 
 MAX_FILE_CHARS = 1_000_000
@@ -90,11 +90,12 @@ class Types:
         self, trials: Trials, text: str, closing: str, *, final: bool
     ) -> tuple[Verdict, tuple[Insertion, ...]]:
         """With an import added for an undefined name, if just one way of it passes."""
-        trial = trials.of(text, closing)
-        for error in filter(partial(_may_lack_import, trial), trial.errors()):
+        trial, program = trials.of(text, closing), trials.program
+        unimported = program.unimported(trial) if isinstance(program, Reviewing) else ()
+        for error in filter(partial(_may_lack_import, trial), (*unimported, *trial.errors())):
             name, following = trial.source[error.start : error.end], trial.source[error.end :][:80]
             ways = []
-            for way in trials.program.imports(name, following):
+            for way in program.imports(name, following):
                 if f"\n{way.text}" not in f"\n{trials.site.before}":
                     amended = self._amended(trials, way)
                     verdict, more = self._judge(amended, text, closing, final=final)
@@ -104,7 +105,10 @@ class Types:
                 return ways[0]
             if ways or error.end > trial.start:
                 break
-        return Blame(trial, final).verdict(), ()
+        verdict = Blame(trial, final).verdict()
+        if final and isinstance(program, Reviewing) and verdict.outcome is not Outcome.REJECTED:
+            verdict = program.review(trial, verdict)
+        return verdict, ()
 
     def _amended(self, trials: Trials, insertion: Insertion) -> Trials:
         lines = trials.site.before.split("\n")

@@ -1,10 +1,11 @@
 """What a language must know to put a half-written file before its checker."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
+from ...engine import Verdict
 from ..checkers import Error, Profile
 from ..language import Insertion
 from ..vicinity import Vicinity
@@ -60,4 +61,17 @@ class Program(Protocol):
 
     def imports(self, name: str, following: str) -> Sequence[Insertion]:
         """The ways to import an undefined name, given the text that follows it."""
+        ...
+
+
+@runtime_checkable
+class Reviewing(Protocol):
+    """A program whose checker misses some errors, and which has other means to find them."""
+
+    def unimported(self, trial: "Trial") -> Iterable[Error]:
+        """The names that lack an import, though the checker does not say so."""
+        ...
+
+    def review(self, trial: "Trial", verdict: Verdict) -> Verdict:
+        """The last word on a finished text that the checker has not rejected."""
         ...

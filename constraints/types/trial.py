@@ -25,9 +25,11 @@ class Trials:
         self.site, self.program = site, program
         self.checker = checker_for(profile := program.profile)
         self._buffers = {
-            path: text
+            alias: text
             for path, text in site.workspace.buffers.items()
-            if path.suffix in profile.suffixes and path != program.path
+            if path.suffix in profile.suffixes
+            and (alias := profile.alias(path) if profile.alias else path)
+            and alias != program.path
         }
 
     def of(self, text: str, closing: str = "") -> "Trial":
@@ -81,6 +83,9 @@ class Trial:
         draft = replace(self.draft, text=self.source[:start] + self.source[end:])
         names = replace(self, draft=draft)._ask(Client.completions, start)
         return names if len(names) < MAX_MEMBERS else frozenset()
+
+    def fixes(self, offset: int) -> list[str]:
+        return self._ask(Client.fixes, offset)
 
     def type_definitions(self, offset: int) -> list[tuple[Path, int]]:
         return self._ask(Client.type_definitions, offset)

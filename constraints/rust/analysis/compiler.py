@@ -1,6 +1,5 @@
 """rustc's errors for a draft, when they can be had in time. It generates and runs no code."""
 
-import json
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
@@ -12,12 +11,17 @@ from typing import Any
 
 from ....engine.model import Stop
 from ...checkers import Error, Unavailable
+from ..diagnostics import diagnostics_in, expansions
 from .rules import classify_compiler
 
+PATIENCE_SECONDS = 15
+"""Even for a request with no deadline. A first run also builds the dependencies."""
 SLOW_SECONDS = 0.7
-"""A crate that takes longer is not compiled for each keystroke."""
 REST = 30
-"""For how many times its duration a slow compiler is then left alone."""
+"""After slow runs that outlasted their requests, for how many times as long it is left alone."""
+
+_TOO_SLOW = "rustc was too slow."
+_ENDS = ("byte_start", "byte_end")
 
 Texts = Mapping[Path, str]
 
@@ -30,28 +34,26 @@ class Finding:
 
 
 class Compiler:
-    """Compiles one draft at a time."""
+    """Compiles one draft at a time. A crate that is too slow is not compiled for each keystroke."""
 
     def __init__(self, check: Callable[[Path, Texts], list[Finding]]) -> None:
         self._check, self._turn = check, Lock()
-        self._busy_since: float | None = None
-        self._durations = deque([0.0], maxlen=2)  # The first run also builds the dependencies.
+        self._delays = deque([0.0], maxlen=2)
         self._rested_at = 0.0
+        self._outlasted: Future[list[Finding]] | None = None
 
-    @property
-    def is_quick(self) -> bool:
-        is_held_up = self._busy_since and time.monotonic() - self._busy_since > SLOW_SECONDS
-        return not is_held_up and time.monotonic() >= self._rested_at
-
-    def findings(self, file: Path, texts: Texts, stop: Stop, seconds: float) -> list[Finding]:
+    def findings(self, file: Path, texts: Texts, stop: Stop) -> list[Finding]:
         """Raises `Unavailable`. A run that is given up goes on, to leave the build warm."""
+        started = time.monotonic()
+        if stop() or started < self._rested_at or (self._outlasted and self._outlasted.running()):
+            raise Unavailable(_TOO_SLOW)
         outcome: Future[list[Finding]] = Future()
         Thread(target=self._work, args=[file, texts, outcome], daemon=True).start()
-        deadline = time.monotonic() + seconds
         while not outcome.done():
-            if stop() or time.monotonic() > deadline:
-                outcome.cancel()
-                raise Unavailable("rustc was too slow.")
+            if stop() or time.monotonic() - started > PATIENCE_SECONDS:
+                if not outcome.cancel():
+                    self._outlasted = outcome
+                raise Unavailable(_TOO_SLOW)
             wait([outcome], timeout=0.01)
         return outcome.result()
 
@@ -59,17 +61,16 @@ class Compiler:
         with self._turn:
             if not outcome.set_running_or_notify_cancel():
                 return
-            self._busy_since = started = time.monotonic()
+            started = time.monotonic()
             try:
                 outcome.set_result(self._check(file, texts))
             except Unavailable as error:
                 outcome.set_exception(error)
             except (OSError, ValueError, KeyError) as error:
                 outcome.set_exception(Unavailable(f"rustc failed ({error!r})."))
-            self._durations.append(time.monotonic() - started)
-            if (least := min(self._durations)) > SLOW_SECONDS:
+            self._delays.append(time.monotonic() - started if outcome is self._outlasted else 0)
+            if (least := min(self._delays)) > SLOW_SECONDS:
                 self._rested_at = time.monotonic() + REST * least
-            self._busy_since = None
 
 
 def read_findings(output: str, folder: Path, file: Path, source: str) -> list[Finding]:
@@ -78,13 +79,13 @@ def read_findings(output: str, folder: Path, file: Path, source: str) -> list[Fi
 
     def places(spans: list[Any]) -> Iterator[tuple[int, int]]:
         for span in spans:
-            calls = [it for it in _expansions(span) if folder / it["file_name"] == file]
+            calls = [it for it in expansions(span) if folder / it["file_name"] == file]
             if calls:
                 start, end = (len(encoded[: calls[-1][it]].decode(errors="ignore")) for it in _ENDS)
                 yield start, end
 
     findings = []
-    for found in _errors(output):
+    for found in (it for it in diagnostics_in(output) if it["level"] == "error"):
         primary = [span for span in found["spans"] if span["is_primary"]]
         notes = found["children"]
         spans = [*found["spans"], *(span for note in notes for span in note["spans"])]
@@ -95,20 +96,3 @@ def read_findings(output: str, folder: Path, file: Path, source: str) -> list[Fi
         if (kind := classify_compiler(rule, message)) and (place := next(places(primary), None)):
             findings.append(Finding(Error(kind, rule, message, *place), tuple(places(spans))))
     return findings
-
-
-_ENDS = ("byte_start", "byte_end")
-
-
-def _errors(output: str) -> Iterator[Any]:
-    for record in (json.loads(line) for line in output.split("\n") if line.startswith('{"')):
-        found = record["message"] if record.get("reason") == "compiler-message" else record
-        if found.get("level") == "error":
-            yield found
-
-
-def _expansions(span: Any) -> Iterator[Any]:
-    """The span, then each macro call that it came from."""
-    yield span
-    if span["expansion"]:
-        yield from _expansions(span["expansion"]["span"])

@@ -35,7 +35,6 @@ def analyzer_profile(
         },
         "procMacro": {"enable": runs_code},
         "checkOnSave": False,
-        "cachePriming": {"enable": False},
         "diagnostics": {"experimental": {"enable": True}},  # Undefined names are among these.
         "completion": _ONLY_WHAT_IS_IN_SCOPE,
     }
