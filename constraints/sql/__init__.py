@@ -8,7 +8,7 @@ from ..headers import line_number
 from ..language import Language, Site
 from ..syntax import Syntax
 from ..vicinity import vicinity
-from .catalog import preamble
+from .catalog import as_path, preamble
 from .dialects import DIALECTS, lexicon_for
 from .layout import LAYOUT, statement_starts
 from .prose import no_comments, no_explanations
@@ -16,7 +16,7 @@ from .schema import schema
 from .stubs import STUBS
 from .window import SqlWindow
 
-__all__ = ["DIALECTS", "SQL"]
+__all__ = ["DIALECTS", "SQL", "as_path"]
 
 _GRAMMAR = tree_sitter.Language(tree_sitter_sql.language())
 

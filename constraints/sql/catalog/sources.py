@@ -34,9 +34,14 @@ def catalog_at(site: Site) -> Catalog:
     return _continued(_replayed(scripts), own)
 
 
+def as_path(source: str) -> str:
+    """A SQLite URL is only a way to name a file. Any other source stays as it is."""
+    return re.sub(r"^sqlite(?:\+\w+)?:///([^?]+).*", r"\1", source)
+
+
 def _scripts(source: str, site: Site) -> Sequence[Script]:
     """In the order in which they run."""
-    source = re.sub(r"^sqlite(?:\+\w+)?:///([^?]+).*", r"\1", source)
+    source = as_path(source)
     if "://" in source:
         return _server(source).latest(lambda: _read_server(source), site.stop, rest_s=SERVER_REST_S)
     path = Path(source).expanduser().absolute()
