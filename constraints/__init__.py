@@ -3,6 +3,7 @@
 from os import PathLike
 from pathlib import PurePath
 
+from .grammar import Grammar, GrammarError, Unsatisfiable
 from .language import Insertion, Language, NotReady, Site, Stub, Stubs
 from .plain import PLAIN
 from .python import PYTHON
@@ -13,12 +14,15 @@ from .workspace import Workspace
 __all__ = [
     "LANGUAGES",
     "PLAIN",
+    "Grammar",
+    "GrammarError",
     "Insertion",
     "Language",
     "NotReady",
     "Site",
     "Stub",
     "Stubs",
+    "Unsatisfiable",
     "Workspace",
     "language_for_id",
     "language_for_path",

@@ -1,0 +1,108 @@
+"""llguidance's parser as a function of a text's bytes."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from os.path import commonprefix
+
+import numpy as np
+from llguidance import LLMatcher, LLParserLimits, LLTokenizer, TokenizerWrapper
+from numpy.typing import NDArray
+
+from ...engine import Vocabulary
+
+# Where a grammar leaves no choice of bytes, llguidance would allow only the tokenizer's own split
+# of them, and the mass of every other split would be lost.
+_NO_FORCING = '\n%llguidance {"no_forcing": true}\n'
+# A mask over one-character terminals takes a step of the parser for each byte of each token.
+_LIMITS = LLParserLimits(
+    max_items_in_row=50_000,
+    step_max_items=20_000_000,
+    max_grammar_size=60_000,
+    verbose_errors=False,
+)
+_END = 256
+_STACK_BYTES = 250 * 2**20
+_STACK_LOCK = threading.Lock()
+
+
+class Overwhelmed(Exception):
+    """llguidance refused the grammar, or ran into one of its limits."""
+
+
+class Reader:
+    """One matcher, which is wound back and forth to whatever text it is asked about.
+
+    A copy for each node of the tree would not share the automaton that the lexer builds as it goes.
+    """
+
+    def __init__(self, lark: str, vocabulary: Vocabulary | None = None) -> None:
+        self._tokenizer = _tokenizer(vocabulary)
+        self._fresh = _compiled(lark, self._tokenizer)
+        self._lock = threading.Lock()
+        self._restart()
+        self._raise_if_failed()
+
+    def read(self, text: bytes) -> tuple[int, bool]:
+        """How many of the bytes can start a match, and whether all of them are one."""
+        with self._lock:
+            is_match = self._seek(text) and self._matcher.is_accepting()
+            self._raise_if_failed()
+            return len(self._text), is_match
+
+    def following(self, text: bytes) -> tuple[bytes, NDArray[np.bool_]]:
+        """The bytes that can follow `text`, and a mask of the vocabulary's tokens that can."""
+        with self._lock:
+            allowed = np.zeros(self._tokenizer.vocab_size, dtype=np.bool_)
+            if self._seek(text):
+                bits = np.frombuffer(self._matcher.compute_bitmask(), dtype=np.uint8)
+                allowed = np.unpackbits(bits, count=len(allowed), bitorder="little").view(np.bool_)
+            self._raise_if_failed()
+            return bytes(np.flatnonzero(allowed[:_END]).tolist()), allowed[_END + 1 :]
+
+    def _seek(self, text: bytes) -> bool:
+        kept = len(commonprefix([self._text, text]))
+        self._matcher.rollback(len(self._text) - kept)
+        # To llguidance, this byte announces a control token. No UTF-8 text holds it.
+        new, _, _ = text[kept:].partition(b"\xff")
+        self._text = text[: kept + self._matcher.try_consume_tokens(list(new))]
+        return self._text == text
+
+    def _restart(self) -> None:
+        self._matcher, self._text = self._fresh.deep_copy(), b""
+
+    def _raise_if_failed(self) -> None:
+        """A matcher never leaves its error state, which it also enters at a dead end."""
+        if error := self._matcher.get_error():
+            self._restart()
+            if not error.startswith("NoExtension"):
+                raise Overwhelmed(error)
+
+
+def _compiled(lark: str, tokenizer: LLTokenizer) -> LLMatcher:
+    """llguidance follows references by recursion, and a long chain overflows a usual stack."""
+    grammar = LLMatcher.grammar_from_lark(lark + _NO_FORCING)
+    with ThreadPoolExecutor(1) as thread:
+        with _STACK_LOCK:
+            usual = threading.stack_size(_STACK_BYTES)
+            matcher = thread.submit(LLMatcher, tokenizer, grammar, log_level=0, limits=_LIMITS)
+            threading.stack_size(usual)
+        return matcher.result()
+
+
+class _Alphabet:
+    """Each byte as the token of its own number, then an end token, then a model's tokens."""
+
+    bos_token_id, eos_token_id, special_token_ids = None, _END, (_END,)
+
+    def __init__(self, pieces: Sequence[bytes]) -> None:
+        self.tokens = [*(bytes([byte]) for byte in range(_END)), b"<end>", *pieces]
+
+    def __call__(self, text: bytes) -> list[int]:
+        return list(text)
+
+
+@lru_cache(maxsize=4)
+def _tokenizer(vocabulary: Vocabulary | None) -> LLTokenizer:
+    return LLTokenizer(TokenizerWrapper(_Alphabet(vocabulary.pieces if vocabulary else ())))
