@@ -5,6 +5,7 @@ import os
 import typer
 
 from .complete import complete
+from .doctor import doctor
 from .implement import implement
 from .serve import serve
 from .trust import trust
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (complete, implement, serve, trust):
+for command in (complete, implement, doctor, serve, trust):
     app.command()(command)
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -52,7 +52,9 @@ def complete(
         refuse(error)
 
     if as_json:
-        typer.echo(json.dumps(asdict(result)))
+        fields = asdict(replace(result, tree=None))
+        del fields["tree"]
+        typer.echo(json.dumps(fields))
     elif explain:
         _explain(result)
     elif result.suggestions:

@@ -65,8 +65,8 @@ def implement(
     new = result.patch.applied(old) if result.patch else old
     diff = _diff(name, old, new)
     if as_json:
-        fields = asdict(replace(result, patch=None))
-        del fields["patch"]
+        fields = asdict(replace(result, patch=None, tree=None))
+        del fields["patch"], fields["tree"]
         typer.echo(json.dumps(fields | {"diff": diff}))
     else:
         typer.echo(diff.encode(), nl=False)

@@ -27,6 +27,8 @@ class Site:
     """In deep mode, the placeholder that was cut out at the cursor, such as `pass`."""
     tests: tuple[Path, ...] = ()
     """The test files that the user named, in place of those that would be found."""
+    run_seconds: float = 4
+    """How much longer than on the stub a run of a candidate may take."""
 
 
 class NotReady(Exception):
