@@ -7,11 +7,13 @@ from .grammar import Grammar, GrammarError, Unsatisfiable
 from .language import Insertion, Language, NotReady, Site, Stub, Stubs
 from .plain import PLAIN
 from .python import PYTHON
+from .registry import PLUGINS, extended
 from .rust import RUST
 from .sql import SQL
 from .workspace import Workspace
 
 __all__ = [
+    "CONSTRAINTS",
     "LANGUAGES",
     "PLAIN",
     "Grammar",
@@ -24,6 +26,7 @@ __all__ = [
     "Stubs",
     "Unsatisfiable",
     "Workspace",
+    "extended",
     "language_for_id",
     "language_for_path",
 ]
@@ -33,6 +36,9 @@ LANGUAGES = {
     "sql": SQL,
     "rust": RUST,
 }
+_OWN = (name for language in LANGUAGES.values() for name in language.constraints)
+CONSTRAINTS = tuple(dict.fromkeys([*_OWN, "grammar", *PLUGINS]))
+"""Every name that a `constraints` setting may hold."""
 
 
 def language_for_id(language_id: str) -> Language | None:

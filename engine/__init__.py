@@ -2,14 +2,31 @@
 
 from .aggregation import Answer, by_count, top_k
 from .chat import Chat
-from .constraint import Cadence, Constraint, Outcome, Verdict
+from .constraint import Cadence, Constraint, Masking, Outcome, Parsing, Proposing, Symbol, Verdict
 from .ending import End, Ending
 from .expansion import Exact, Greedy, Stochastic
 from .model import Model, ModelError
 from .models import load_model
 from .models.table import TableModel
+from .predicate import Predicate
+from .registry import PluginError, Registry
+from .samples import Sample, Samples, draw_samples
 from .search import Search, Strategy
-from .strategies import STRATEGIES, Beam, BestFirst, Distinct, Sampling
+from .strategies import (
+    CARS,
+    MCMC,
+    MCTS,
+    SMC,
+    STRATEGIES,
+    ASAp,
+    Beam,
+    BestFirst,
+    Distinct,
+    IterGen,
+    Sampling,
+    build_strategy,
+)
+from .symbols import backward, forward, view
 from .termination import (
     Termination,
     after_complete,
@@ -21,9 +38,15 @@ from .termination import (
 from .thinking import AfterThinking, thinking_aloud
 from .tree import Node, Status, Tree
 from .vocabulary import Vocabulary
+from .walks import Walk, together
 
 __all__ = [
+    "CARS",
+    "MCMC",
+    "MCTS",
+    "SMC",
     "STRATEGIES",
+    "ASAp",
     "AfterThinking",
     "Answer",
     "Beam",
@@ -36,27 +59,44 @@ __all__ = [
     "Ending",
     "Exact",
     "Greedy",
+    "IterGen",
+    "Masking",
     "Model",
     "ModelError",
     "Node",
     "Outcome",
+    "Parsing",
+    "PluginError",
+    "Predicate",
+    "Proposing",
+    "Registry",
+    "Sample",
+    "Samples",
     "Sampling",
     "Search",
     "Status",
     "Stochastic",
     "Strategy",
+    "Symbol",
     "TableModel",
     "Termination",
     "Tree",
     "Verdict",
     "Vocabulary",
+    "Walk",
     "after_complete",
     "after_nodes",
     "after_seconds",
     "after_tokens",
+    "backward",
+    "build_strategy",
     "by_count",
+    "draw_samples",
+    "forward",
     "load_model",
     "thinking_aloud",
+    "together",
     "top_k",
+    "view",
     "when_set",
 ]

@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...engine import Cadence, Verdict, Vocabulary
+from ...engine.constraint import Mask
 from .errors import GrammarError
 from .notations import MAX_CHARS, compile_grammar, notation_of
 from .reader import Overwhelmed, Reader
 
 MAX_EXPECTED = 12
+MAX_PROPOSED_BYTES = 16
 
 
 class _Part:
@@ -41,11 +42,17 @@ class _Part:
                 f"{self._source} is too complex: {str(error).splitlines()[0]}"
             )
 
-    def mask(self, text: bytes, vocabulary: Vocabulary) -> NDArray[np.bool_]:
+    def mask(self, text: bytes, vocabulary: Vocabulary) -> Mask:
         try:
             return self._reader_for(vocabulary).following(text)[1]
         except Overwhelmed:
             return np.ones(len(vocabulary.pieces), dtype=np.bool_)
+
+    def next_bytes(self, text: bytes) -> set[int]:
+        try:
+            return set(self._reader.following(text)[0])
+        except Overwhelmed:
+            return set(range(256))
 
     def _expectation(self, text: bytes, *, ended: bool) -> str:
         following, _ = self._reader.following(text)
@@ -94,11 +101,23 @@ class Grammar:
     def finish(self, state: bytes, /) -> Verdict:
         return self._judge(state, finished=True)
 
-    def mask(self, state: bytes, vocabulary: Vocabulary, /) -> NDArray[np.bool_]:
+    def mask(self, state: bytes, vocabulary: Vocabulary, /) -> Mask | None:
         allowed = np.ones(len(vocabulary.pieces), dtype=np.bool_)
         for part in self._parts:
             allowed &= part.mask(state, vocabulary)
         return allowed
+
+    def proposals(self, state: bytes, /) -> list[bytes]:
+        """Each byte that can follow, with those that it forces."""
+        return [self._forced(state, bytes([byte])) for byte in self._next_bytes(state)]
+
+    def _forced(self, text: bytes, more: bytes) -> bytes:
+        while len(more) < MAX_PROPOSED_BYTES and len(only := self._next_bytes(text + more)) == 1:
+            more += bytes(only)
+        return more
+
+    def _next_bytes(self, text: bytes) -> set[int]:
+        return set(range(256)).intersection(*(part.next_bytes(text) for part in self._parts))
 
     def _judge(self, text: bytes, *, finished: bool) -> Verdict:
         verdicts = [part.judge(text, finished=finished) for part in self._parts]

@@ -39,6 +39,8 @@ class Reader:
 
     def __init__(self, lark: str, vocabulary: Vocabulary | None = None) -> None:
         self._tokenizer = _tokenizer(vocabulary)
+        pieces = vocabulary.pieces if vocabulary else ()
+        self._ends = np.array([not piece for piece in pieces], dtype=np.bool_)
         self._fresh = _compiled(lark, self._tokenizer)
         self._lock = threading.Lock()
         self._restart()
@@ -52,17 +54,18 @@ class Reader:
             return len(self._text), is_match
 
     def following(self, text: bytes) -> tuple[bytes, NDArray[np.bool_]]:
-        """The bytes that can follow `text`, and a mask of the vocabulary's tokens that can."""
+        """The bytes that can follow `text`, and a mask of the tokens that can follow or end it."""
         with self._lock:
             allowed = np.zeros(self._tokenizer.vocab_size, dtype=np.bool_)
             if self._seek(text):
                 bits = np.frombuffer(self._matcher.compute_bitmask(), dtype=np.uint8)
                 allowed = np.unpackbits(bits, count=len(allowed), bitorder="little").view(np.bool_)
             self._raise_if_failed()
-            return bytes(np.flatnonzero(allowed[:_END]).tolist()), allowed[_END + 1 :]
+        tokens = np.where(self._ends, allowed[_END], allowed[_END + 1 :])
+        return bytes(np.flatnonzero(allowed[:_END]).tolist()), tokens
 
     def _seek(self, text: bytes) -> bool:
-        kept = len(commonprefix([self._text, text]))
+        kept = len(commonprefix([self._text, text]))  # noqa: RUF071 (these are no paths)
         self._matcher.rollback(len(self._text) - kept)
         # To llguidance, this byte announces a control token. No UTF-8 text holds it.
         new, _, _ = text[kept:].partition(b"\xff")
