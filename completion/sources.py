@@ -10,6 +10,7 @@ from typing import Any
 
 from pathspec import GitIgnoreSpec
 
+from ..constraints.sql import as_path
 from .ignored import Ignored
 from .settings import Settings, SettingsError
 from .trust import admitted
@@ -56,7 +57,7 @@ class Configuration:
     def bars_from(self, file: Path | None) -> Callable[[Path], bool]:
         """Tells which files must not reach the prompt of `file`."""
         ignored = Ignored(self.root_of(file))
-        named = [Path(it.rpartition(":///")[2]).absolute() for it in self.settings.sql.schema_]
+        named = [Path(as_path(it)).absolute() for it in self.settings.sql.schema_]
 
         def is_barred(other: Path) -> bool:
             # To name an ignored database in the settings is to ask for it.
@@ -156,7 +157,8 @@ def _anchored(table: Table, file: Path) -> Table:
             table = _merged(table, {"python": {"interpreter": anchor(path)}})
     match table:
         case {"sql": {"schema": list(sources)}}:
-            table = _merged(table, {"sql": {"schema": [anchor(it) for it in sources]}})
+            paths = [anchor(as_path(it)) if isinstance(it, str) else it for it in sources]
+            table = _merged(table, {"sql": {"schema": paths}})
     return table
 
 

@@ -1,0 +1,123 @@
+"""Examine a set-up by trying each of its parts."""
+
+import json
+import re
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+
+from ..constraints import LANGUAGES, Site
+from ..constraints.checkup import Finding
+from ..constraints.python import checkup as python
+from ..constraints.rust import checkup as rust
+from ..constraints.sandbox import NoSandbox, Sandbox
+from ..constraints.sql import checkup as sql
+from ..engine import Model, ModelError
+from .document import Cursor, NothingToComplete, locate
+from .loading import ModelRecipe
+from .settings import Settings
+from .sources import Configuration
+from .workspace import log_file
+
+CHECKUPS: dict[str, Callable[[Site], Iterator[Finding]]] = {
+    "python": python.checkup,
+    "sql": sql.checkup,
+    "rust": rust.checkup,
+}
+LINE_TOKENS = 8
+"""The length of a usual suggestion."""
+
+_PASSWORD = re.compile(
+    r"(://[^:/\s]*:)[^\"]*(?=@)|((?:password|passwd|pwd|secret|token)\w*(?:=|%3D))[^&\"]*",
+    re.IGNORECASE,
+)
+
+
+def examine(folder: Path, configuration: Configuration) -> Iterator[Finding]:
+    """All but the model."""
+    yield from _settings(configuration)
+    yield _trust(folder, configuration)
+    for name, checkup in CHECKUPS.items():
+        file = folder / f"treecoder_doctor{LANGUAGES[name].suffixes[0]}"  # It is never written.
+        try:
+            yield from checkup(locate(Cursor("", "", file), configuration)[1])
+        except NothingToComplete as reason:
+            yield Finding(name, True, f"Not examined: {reason}")
+    yield _sandbox(configuration.settings)
+    yield Finding("log", True, str(log_file()))
+
+
+def examine_model(settings: Settings, report: Callable[[str], None]) -> Iterator[Finding]:
+    try:
+        model = ModelRecipe.of(settings).load(report)
+    except ModelError as error:
+        yield Finding.fault("model", error)
+    else:
+        yield Finding("model", True, " ".join([f"{model.description}.", *model.notes]))
+        report("Timing the model")
+        yield _speed(model, settings)
+
+
+def censored(finding: Finding) -> Finding:
+    """Without the password of any database URL."""
+    detail, remedy = (_PASSWORD.sub(r"\1\2***", it) for it in (finding.detail, finding.remedy))
+    return replace(finding, detail=detail, remedy=remedy)
+
+
+def _settings(configuration: Configuration) -> Iterator[Finding]:
+    values = configuration.settings.model_dump(by_alias=True)
+    values["exclude"] = values["exclude"][len(Settings().exclude) :]
+    lines = [
+        f"{key} {'adds' if key == 'exclude' else '='} "
+        f"{json.dumps(reduce(getitem, key.split('.'), values), ensure_ascii=False)} (from {source})"
+        for key, source in configuration.sources.items()
+    ]
+    rest = "The rest are at their defaults." if lines else "All are at their defaults."
+    yield Finding("settings", True, "\n".join([*lines, rest]))
+    yield from (Finding.fault("ignored setting", note) for note in configuration.notes)
+
+
+def _trust(folder: Path, configuration: Configuration) -> Finding:
+    root = configuration.root_of(folder / "any")
+    if configuration.trusts(folder / "any"):
+        return Finding("trust", True, f"{root} is trusted.")
+    detail = f"{root} is not trusted, so deep mode runs none of its tests."
+    return Finding("trust", True, detail, f"To allow that, run: treecoder trust {root}")
+
+
+def _sandbox(settings: Settings) -> Finding:
+    if settings.sandbox == "none":
+        detail = "It is switched off, so model-written code runs unconfined."
+        return Finding("sandbox", False, detail, 'Set `sandbox = "auto"`.')
+    try:
+        Sandbox().close()
+    except NoSandbox as error:
+        return Finding.fault("sandbox", error)
+    return Finding("sandbox", True, "It starts, and runs a program.")
+
+
+def _speed(model: Model, settings: Settings) -> Finding:
+    def ms(path: tuple[int, ...]) -> float:
+        started = time.perf_counter()
+        model.logprobs([path])
+        return 1000 * (time.perf_counter() - started)
+
+    inline, encode = settings.inline, model.vocabulary.encode
+    ms(tuple(encode("# The first pass sets things up.")))
+    text = encode("total = price * count + 1\n" * (inline.context_tokens + LINE_TOKENS))
+    path = tuple(text[: min(inline.context_tokens, model.max_tokens // 2) + LINE_TOKENS])
+    prompt_ms = ms(path[:-LINE_TOKENS])
+    line_ms = sum(ms(path[: len(path) - left]) for left in reversed(range(LINE_TOKENS)))
+    detail = (
+        f"{prompt_ms:.0f} ms to read a new place in a file ({len(path) - LINE_TOKENS} tokens), "
+        f"then {line_ms / LINE_TOKENS:.0f} ms for each token written."
+    )
+    if line_ms > inline.budget_ms:
+        remedy = f"Raise `inline.budget_ms` to {2 * line_ms:.0f}, or choose a smaller `model`."
+        return Finding("speed", False, detail, remedy)
+    is_late = prompt_ms + line_ms > inline.budget_ms
+    hint = "A new place takes more than one request. Lower `inline.context_tokens` to hasten it."
+    return Finding("speed", True, detail, hint if is_late else "")
