@@ -3,25 +3,20 @@
 import json
 import re
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from .explain import Explainer, ExplainFlag, PageFlag
 from .flags import JsonFlag, ModelFlag, SeedFlag, SetFlag, TrustFlag, overrides, refuse
 from .place import read_place
 from .progress import load, tell
 
-if TYPE_CHECKING:
-    from ..completion import Completion
-
-MAX_EXPLAINED = 10
-
 
 def complete(
     target: Annotated[str, typer.Argument(metavar="FILE:LINE:COL", help="Counted from 1.")],
-    explain: Annotated[
-        bool, typer.Option("--explain", help="Also show the alternatives and the rejected.")
-    ] = False,
+    explain: ExplainFlag = False,
+    page: PageFlag = None,
     model: ModelFlag = None,
     assignments: SetFlag = None,
     trust: TrustFlag = False,
@@ -38,6 +33,8 @@ def complete(
     from ..completion.workspace import find_workspace
     from ..engine import ModelError
 
+    explainer = Explainer(explain, page, as_json)
+    explainer.check()
     cursor = completion.Cursor(place.before, place.after, place.path)
     try:
         flags = overrides(model, assignments)
@@ -55,20 +52,11 @@ def complete(
         fields = asdict(replace(result, tree=None))
         del fields["tree"]
         typer.echo(json.dumps(fields))
-    elif explain:
-        _explain(result)
     elif result.suggestions:
         typer.echo(result.suggestions[0].text)
     tell(*filter(None, [result.message]))
     for insertion in result.suggestions[0].insertions if result.suggestions else ():
         tell(f"It needs, before line {insertion.line + 1}: {insertion.text.strip()}")
+    explainer.show(result.tree, f"treecoder complete {target}")
     if not result.suggestions:
         raise typer.Exit(1)
-
-
-def _explain(result: "Completion") -> None:
-    for suggestion in result.suggestions:
-        checks = ", ".join(suggestion.checks) or "no check"
-        typer.echo(f"✓ {suggestion.text!r}  log p {suggestion.logprob:.2f}, passed {checks}")
-    for rejected in result.rejected[:MAX_EXPLAINED]:
-        typer.echo(f"✗ {rejected.text!r}  {rejected.constraint}: {rejected.reason}")

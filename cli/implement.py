@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from .explain import Explainer, ExplainFlag, PageFlag
 from .flags import JsonFlag, ModelFlag, SeedFlag, SetFlag, TrustFlag, overrides, refuse
 from .place import read_place
 from .progress import load, progress, tell
@@ -22,6 +23,8 @@ def implement(
         list[Path] | None,
         typer.Option("--tests", metavar="PATH", help="Use these tests, not those that are found."),
     ] = None,
+    explain: ExplainFlag = False,
+    page: PageFlag = None,
     model: ModelFlag = None,
     assignments: SetFlag = None,
     trust: TrustFlag = False,
@@ -41,6 +44,8 @@ def implement(
     from ..completion.workspace import find_workspace
     from ..engine import ModelError
 
+    explainer = Explainer(explain, page, as_json)
+    explainer.check()
     cursor = completion.Cursor(place.before, place.after, place.path)
     named = [path.absolute() for path in tests or ()]
     try:
@@ -71,6 +76,7 @@ def implement(
     else:
         typer.echo(diff.encode(), nl=False)
     tell(result.message)
+    explainer.show(result.tree, f"treecoder implement {target}")
     if not result.patch:
         tell(*(f"\n{it.text}" for it in result.rejected[:1] if not as_json))
         raise typer.Exit(1)

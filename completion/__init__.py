@@ -3,7 +3,9 @@
 from ..constraints import NotReady
 from .deep import Implementation, implement
 from .document import Cursor, NothingToComplete
+from .explanation import explain_text
 from .inline import Completion, complete
+from .page import explain_html
 from .patch import Outdated, Patch
 from .results import Rejected, Suggestion
 from .settings import Settings, SettingsError
@@ -24,5 +26,7 @@ __all__ = [
     "Suggestion",
     "complete",
     "configure",
+    "explain_html",
+    "explain_text",
     "implement",
 ]
