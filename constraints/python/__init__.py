@@ -13,6 +13,7 @@ from ..prose import NoComments, NoExplanations, Prose
 from ..signature import Signature
 from ..syntax import Syntax
 from ..types import Types
+from .cells import as_python
 from .functions import FUNCTIONS
 from .layout import LAYOUT, LEXICON
 from .program import PythonProgram
@@ -39,4 +40,6 @@ PYTHON = Language(
     ending=partial(LineEnding, LEXICON, LAYOUT),
     headers=partial(enclosing_headers, LEXICON, r"(?:async +def|def|class)\b"),
     stubs=STUBS,
+    lexicon=lambda site: LEXICON,
+    read_cell=as_python,
 )
