@@ -1,30 +1,39 @@
 """The settings of a search: the `[inline]` and `[deep]` tables."""
 
-import dataclasses
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from ..constraints import LANGUAGES
+from ..constraints import CONSTRAINTS
 from ..engine import STRATEGIES, Strategy
+from ..engine.strategies import build_strategy
 from .table import Table, one_of
 
-CONSTRAINTS = tuple(dict.fromkeys(name for it in LANGUAGES.values() for name in it.constraints))
 
-_StrategyName = Annotated[str, one_of("strategy", STRATEGIES)]
+def _loaded(strategy: str) -> str:
+    """A broken plug-in is reported with the settings, and not at each request."""
+    _ = STRATEGIES[strategy]
+    return strategy
+
+
+_StrategyName = Annotated[str, one_of("strategy", STRATEGIES), AfterValidator(_loaded)]
 _ConstraintNames = list[Annotated[str, one_of("constraint", CONSTRAINTS)]]
 
 
 class InlineSettings(Table):
     strategy: _StrategyName = "beam"
-    """How to search: `beam`, `best-first`, `distinct` or `sampling`."""
+    """How to search, such as `beam`, `best-first`, `mcts`, `itergen`, `smc` or `mcmc-restart`."""
     width: int = Field(default=3, ge=1, le=256)
-    """Hypotheses in the beam, tokens tried at each node, or samples."""
+    """Hypotheses in the beam, tokens tried at each node, particles, or samples."""
+    steps: int = Field(default=10, ge=0, le=10_000)
+    """Steps of an `mcmc-*` chain, rounds of `asap` and `mcts`, or `itergen`'s tries at a symbol."""
+    max_draws: int = Field(default=64, ge=1)
+    """How many tokens may fail at one place before a sampler takes it for a dead end."""
     margin: float = Field(default=2.5, ge=0)
     """The beam gives up hypotheses that fall this many nats behind the best."""
     temperature: float = Field(default=1.0, ge=0.01, le=100)
     """For `distinct` and `sampling`. Below 1 they keep closer to the likeliest tokens."""
-    constraints: _ConstraintNames = ["syntax", "types", "schema"]
+    constraints: _ConstraintNames = ["syntax", "types", "schema", "grammar"]
     """The checks that a suggestion must not fail."""
     budget_ms: int = Field(default=1000, ge=1)
     """The longest that an editor waits. Commands have no deadline unless this is set."""
@@ -32,26 +41,27 @@ class InlineSettings(Table):
     """How much of the file the model reads. A first request's time grows with it."""
 
     def build_strategy(self) -> Strategy:
-        """A strategy takes those of the settings that it has a field for."""
-        strategy: Any = STRATEGIES[self.strategy]
-        fields = {field.name for field in dataclasses.fields(strategy)}
-        return strategy(**self.model_dump(include=fields))
+        return build_strategy(self.strategy, **self.model_dump())
 
 
 class DeepSettings(InlineSettings):
     strategy: _StrategyName = "distinct"
     """As for `inline`."""
-    width: int = Field(default=8, ge=1, le=256)
+    width: int = Field(default=16, ge=1, le=256)
     """As for `inline`. For `distinct`, the bodies that are written at a time."""
+    steps: int = Field(default=10, ge=0, le=10_000)
+    """As for `inline`."""
+    max_draws: int = Field(default=64, ge=1)
+    """As for `inline`."""
     margin: float = Field(default=10.0, ge=0)
     """As for `inline`."""
     temperature: float = Field(default=0.9, ge=0.01, le=100)
     """As for `inline`."""
     constraints: _ConstraintNames = [
-        *("syntax", "no-comments", "signature", "types", "schema", "compiles", "tests")
+        *("syntax", "no-comments", "signature", "types", "schema", "compiles", "tests", "grammar")
     ]
     """The checks that a body must not fail. There are also `executes` and `no-explanations`."""
     budget_ms: int = Field(default=60_000, ge=1)
-    """The longest that a search takes. Setting up the checks does not count."""
+    """The longest that a search takes, set-up aside. One test run may take a fifteenth of it."""
     context_tokens: int = Field(default=512, ge=16)
     """How much the model reads of the file and the tests, beside the stub's own definition."""

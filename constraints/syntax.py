@@ -6,6 +6,7 @@ from typing import Protocol
 from tree_sitter import Language
 
 from ..engine import Cadence, Verdict
+from ..engine.constraint import Symbol
 from .brackets import CLOSER_OF, CLOSERS, OPENERS, closing
 from .indentation import indent_at
 from .text import decode
@@ -57,8 +58,7 @@ class Syntax:
             return Verdict.rejected(str(error))
         return self._window.judge(text)
 
-    def symbols(self, state: Draft, /) -> tuple[str, ...]:
-        """The grammar symbols that enclose the end of the text, outermost first."""
+    def symbols(self, state: Draft, /) -> list[Symbol]:
         return state.symbols()
 
 

@@ -6,6 +6,7 @@ from typing import Self
 
 from tree_sitter import Language, Parser, Tree
 
+from ..engine.constraint import Symbol
 from .brackets import closing, unpaired
 from .lexicon import Lexicon
 
@@ -45,15 +46,18 @@ class Draft:
         edited.edit(*offsets, *points)
         return Parser(self.grammar).parse(new, edited)
 
-    def symbols(self) -> tuple[str, ...]:
-        last = max(0, len(self.source[: self._text_bytes].rstrip()) - 1)
-        node = self.tree.root_node.named_descendant_for_byte_range(last, last + 1)
-        symbols = []
-        while node:
-            if not node.is_error:
-                symbols.append(node.type)
-            node = node.parent
-        return tuple(reversed(symbols))
+    def symbols(self) -> list[Symbol]:
+        """The named nodes that overlap what was written, each before its parts."""
+        origin, end = len(self.head), self._text_bytes
+        found, stack = [], [self.tree.root_node]
+        while stack:
+            node = stack.pop()
+            if node.end_byte > origin and node.start_byte < end:
+                stack += reversed(node.named_children)
+                if not node.is_error and not node.is_missing:
+                    span = node.start_byte - origin, min(node.end_byte, end) - origin
+                    found.append(Symbol(node.type, *span))
+        return found
 
     @property
     def _text_bytes(self) -> int:

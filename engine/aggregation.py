@@ -1,6 +1,6 @@
 """From a tree's complete nodes to answers. Token paths that spell one text count as one."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,17 +38,18 @@ def _answers(tree: Tree) -> list[Answer]:
     paths: defaultdict[bytes, list[Node]] = defaultdict(list)
     for node in tree.complete:
         paths[node.text].append(node)
-    return [_merge(nodes) for nodes in paths.values()]
+    counts = Counter(node.text for node in tree.samples)
+    return [_merge(nodes, counts[text]) for text, nodes in paths.items()]
 
 
-def _merge(nodes: list[Node]) -> Answer:
+def _merge(nodes: list[Node], count: int) -> Answer:
     best = max(nodes, key=by_score)
     verdicts = [(it.constraint.name, it.verdict) for it in best.experts or () if it.verdict]
     return Answer(
         text=best.text,
         logp=float(np.logaddexp.reduce([node.logp for node in nodes])),
         score=float(np.logaddexp.reduce([node.score for node in nodes])),
-        count=sum(node.visits for node in nodes),
+        count=count,
         passed=tuple(name for name, it in verdicts if it.outcome is Outcome.PASSED),
         outages=tuple(
             f"{name}: {it.reason}" for name, it in verdicts if it.outcome is Outcome.UNAVAILABLE

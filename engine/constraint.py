@@ -1,12 +1,18 @@
 """The contract between the search and whatever decides that a text is valid."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
-from typing import Any, Protocol, Self, TypeVar, runtime_checkable
+from typing import Any, Protocol, Self, TypeAlias, TypeVar, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .vocabulary import Vocabulary
 
 State = TypeVar("State")
+Mask: TypeAlias = NDArray[np.bool_]
 
 
 class Outcome(StrEnum):
@@ -81,8 +87,39 @@ class Constraint(Protocol[State]):
 
 @runtime_checkable
 class Proposing(Protocol):
-    """A constraint that knows what could come next. It is asked after it has vetoed a token."""
+    """A constraint that knows what could come next. It is asked after it objects to a token."""
 
     def proposals(self, state: Any, /) -> Collection[bytes]:
         """Texts of which one probably follows, such as the rest of each member's name."""
+        ...
+
+
+@runtime_checkable
+class Masking(Protocol):
+    """A constraint that can judge the whole vocabulary at once."""
+
+    def mask(self, state: Any, vocabulary: Vocabulary, /) -> Mask | None:
+        """For each token, whether `extend` would pass it or, for an end token, `finish` would.
+
+        None if it cannot tell here.
+        """
+        ...
+
+
+@dataclass(frozen=True)
+class Symbol:
+    """A grammar symbol, and the bytes of the generated text that it spans so far."""
+
+    name: str
+    start: int
+    """Below 0 if it began in the prompt."""
+    end: int
+
+
+@runtime_checkable
+class Parsing(Protocol):
+    """A constraint that knows the grammar of what it has read."""
+
+    def symbols(self, state: Any, /) -> Sequence[Symbol]:
+        """The symbols that reach into the generated text, in order, each before its parts."""
         ...

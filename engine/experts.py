@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from .constraint import Cadence, Constraint, Outcome, Verdict
+from .constraint import Cadence, Constraint, Mask, Masking, Outcome, Verdict
+from .vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,10 @@ class Expert:
     def vetoes(self) -> bool:
         return self.verdict is not None and self.verdict.outcome is Outcome.REJECTED
 
+    @property
+    def objects(self) -> bool:
+        return self.verdict is not None and self.verdict.logw < 0
+
     def _extended(self, text: bytes) -> Self:
         if text == self.text:
             return self
@@ -63,3 +68,14 @@ def consult(experts: Sequence[Expert], text: bytes, *, finished: bool) -> tuple[
         if heard[-1].vetoes:
             break
     return tuple(heard)
+
+
+def masks(experts: Sequence[Expert], text: bytes, vocabulary: Vocabulary) -> list[Mask]:
+    """From each expert that has read all of `text`, and has one to offer."""
+    masking = ((it.constraint, it.state) for it in experts if it.text == text)
+    offers = (it.mask(state, vocabulary) for it, state in masking if isinstance(it, Masking))
+    return [mask for mask in offers if mask is not None]
+
+
+def per_token(experts: Sequence[Expert]) -> list[Expert]:
+    return [it for it in experts if it.constraint.cadence is Cadence.TOKEN]

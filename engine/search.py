@@ -4,26 +4,42 @@ import heapq
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Protocol
+from contextlib import suppress
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
-from .constraint import Constraint, Proposing, Verdict
+from .constraint import Constraint, Masking, Proposing, Verdict
 from .ending import End, Ending, at_end_token
-from .expansion import Expansion
-from .experts import Expert, consult, convene
+from .expansion import Expansion, Greedy
+from .experts import Expert, consult, convene, masks, per_token
 from .healing import HealedPrompt
-from .model import Interrupted, Model, Row
+from .model import Interrupted, Model, Row, Tokens
 from .termination import Termination
 from .tree import Node, Rejection, Tree
+from .walks import Walk
 
 PROPOSED_TOKENS = 3
+UNMASKED_TOKENS = 64
+"""An ending may cut off the bytes that a mask objects to, so the likeliest tokens get a check."""
 
 
-class Strategy(Protocol):
+@runtime_checkable
+class Stepping(Protocol):
+    """A strategy whose whole state is the tree."""
+
     def step(self, search: "Search", /) -> None:
         """Expand, update, prune and move, once. Leaving no node active ends the search."""
         ...
+
+
+class Walking(Protocol):
+    """A strategy with a state of its own, such as particles, chains or roll-outs."""
+
+    def walk(self, search: "Search", /) -> Walk[object]: ...
+
+
+Strategy: TypeAlias = Stepping | Walking
 
 
 class Search:
@@ -41,6 +57,7 @@ class Search:
         until: Termination,
         ending: Ending = at_end_token,
         heal: bool = False,
+        max_tokens: float = math.inf,
         seed: int | None = None,
     ) -> None:
         self.tree = Tree(Node(experts=convene(constraints)))
@@ -48,22 +65,50 @@ class Search:
         self._vocabulary = model.vocabulary
         self._prompt = HealedPrompt(model, prompt, heal=heal)
         self._room = model.max_tokens - len(self._prompt.head)
+        self._max_tokens = max_tokens
+        self._has_masks = any(isinstance(it, Masking) for it in constraints)
         self._until = until
         self._ending = ending
         self._steered: set[Node] = set()
+        self._fully_masked: set[Node] = set()
+        self._grown: set[Node] = set()
+        self._batch: dict[Node, Row] = {}
 
     def run(self, strategy: Strategy) -> Tree:
-        try:
+        if not isinstance(strategy, Stepping):
+            return self.follow(strategy.walk(self))
+        with suppress(Interrupted):  # The tree is whole between checks.
             while self.tree.active and not self._until.reached(self.tree):
                 strategy.step(self)
-        except Interrupted:
-            pass  # The tree is whole between checks, and holds what was found in time.
         return self.tree
 
+    def follow(self, walk: Walk[object]) -> Tree:
+        """Run a walk. In each step, the nodes that it waits for are the active ones."""
+        with suppress(Interrupted):
+            for nodes in walk:
+                self.tree.move_to(nodes)
+                if self._until.reached(self.tree):
+                    return self.tree
+                batch = list(dict.fromkeys(nodes))
+                self._batch = dict(zip(batch, self.logprobs(batch), strict=True))
+            self.tree.move_to([])
+        return self.tree
+
+    def read(self, node: Node) -> Walk[Row]:
+        """What the model expects after a node, which joins the next batch if need be."""
+        if node not in self._batch:
+            yield [node]
+        return self._batch[node]
+
     def logprobs(self, nodes: Sequence[Node]) -> list[Row]:
-        """What the model expects after each node, from one batch."""
+        """What the model expects after each node, from one batch. Masked tokens get -inf."""
         self.tree.expansions += len(set(nodes))
-        return self._prompt.logprobs([node.tokens for node in nodes], self._until.urgent)
+        rows = self._prompt.logprobs([node.tokens for node in nodes], self._until.urgent)
+        return list(map(self._masked, nodes, rows)) if self._has_masks else rows
+
+    def heed_stop(self) -> None:
+        if self._until.urgent():
+            raise Interrupted
 
     def expand(
         self, nodes: Sequence[Node], expansion: Expansion, *, lazy: bool = False
@@ -80,35 +125,54 @@ class Search:
                 self.tree.close(node, Rejection("ending", Verdict.rejected("no token can follow")))
         return children if lazy else [child for child in children if self.check(child)]
 
+    def grow(self, node: Node, expansion: Expansion) -> Walk[None]:
+        """Within a walk, give a node its unchecked children, once."""
+        if node not in self._grown:
+            row = yield from self.read(node)
+            self._grown.add(node)
+            for token in expansion(row, self.rng):
+                self.child(node, token, row)
+
     def child(self, parent: Node, token: int, row: Row) -> Node:
         """The node that `token` leads to, created unchecked if it is new."""
         if token not in parent.children:
             tokens = (*parent.tokens, token)
-            text = self._vocabulary.decode(tokens)[len(self._prompt.forced) :]
             logp = parent.logp + float(row[token])
-            self.tree.add(parent, Node(parent, tokens, text, logp, parent.logw))
+            self.tree.add(parent, Node(parent, tokens, self._written(tokens), logp, parent.logw))
         return parent.children[token]
 
     def check(self, node: Node) -> bool:
         """Put a node to the ending and the constraints, once. Is it still alive?"""
         if node.parent and node.experts is None:
-            if self._until.urgent():
-                raise Interrupted
+            self.heed_stop()
             assert node.parent.experts is not None, "only a checked node may be given children"
             if rejection := self._judge(node, node.parent.experts):
                 self.tree.close(node, rejection)
         return node.rejection is None
 
-    def steer(self, rejected: Node) -> list[Node]:
-        """New nodes in place of a rejected one: the likeliest that its constraint proposes."""
-        parent, vetoers = rejected.parent, (it for it in rejected.experts or () if it.vetoes)
-        constraint = next((it.constraint for it in vetoers), None)
+    def fits(self, node: Node) -> bool:
+        """Would a mask let the node through? Unlike `check`, this ends no text and runs no test."""
+        assert node.parent and node.parent.experts is not None
+        final = not self._vocabulary.pieces[node.tokens[-1]]
+        heard = consult(per_token(node.parent.experts), self._written(node.tokens), finished=final)
+        return not any(expert.vetoes for expert in heard)
+
+    def is_masked(self, node: Node) -> bool:
+        """Did `logprobs` leave only tokens that fit possible after the node?"""
+        return node in self._fully_masked or not per_token(node.experts or ())
+
+    def steer(self, node: Node) -> list[Node]:
+        """New nodes beside one that a constraint objects to: the likeliest that it proposes."""
+        parent = node.parent
+        if not (node.rejection or (node.is_open and node.step_logw < 0)):
+            return []
+        objectors = (it.constraint for it in reversed(node.experts or ()) if it.objects)
+        constraint = next(objectors, None)
         if parent is None or parent in self._steered or not isinstance(constraint, Proposing):
             return []
         self._steered.add(parent)
         [state] = (it.state for it in parent.experts or () if it.constraint is constraint)
-        owed = self._prompt.forced[len(self._vocabulary.decode(parent.tokens)) :]
-        texts = [owed + text for text in constraint.proposals(state)]
+        texts = [self._owed(parent) + text for text in constraint.proposals(state)]
         if not (tokens := self._vocabulary.spelling(texts)):
             return []
         [row] = self._prompt.logprobs([parent.tokens], self._until.urgent)
@@ -127,16 +191,40 @@ class Search:
         while heap:
             _, _, node = heapq.heappop(heap)
             if node.experts is None:
-                for it in [node] if self.check(node) else self.steer(node):
+                alive = [node] if self.check(node) else []
+                for it in (*alive, *self.steer(node)):
                     heapq.heappush(heap, (-it.score, next(arrivals), it))
             elif node.rejection is None:
                 yield node
+
+    def _written(self, tokens: Tokens) -> bytes:
+        return self._vocabulary.decode(tokens)[len(self._prompt.forced) :]
+
+    def _owed(self, node: Node) -> bytes:
+        """What the node has yet to restore of a healed prompt."""
+        return self._prompt.forced[len(self._vocabulary.decode(node.tokens)) :]
+
+    def _masked(self, node: Node, row: Row) -> Row:
+        experts = per_token(node.experts or ())
+        if self._owed(node) or not (found := masks(experts, node.text, self._vocabulary)):
+            return row
+        allowed = np.logical_and.reduce(found)
+        if self._ending is not at_end_token:
+            allowed[Greedy(UNMASKED_TOKENS)(row, self.rng)] = True
+        elif len(found) == len(experts):
+            self._fully_masked.add(node)
+        if not allowed[likeliest := int(row.argmax())]:
+            # The model's own choice stays in the tree as a dead branch, with its reason.
+            self.check(self.child(node, likeliest, row))
+        return np.where(allowed, row, np.float32(-np.inf))
 
     def _judge(self, node: Node, experts: Sequence[Expert]) -> Rejection | None:
         final = not self._vocabulary.pieces[node.tokens[-1]]
         end = self._ending(node.text, final=final) if final or node.text else None
         if end is None and len(node.tokens) > self._room:
             end = End(node.text, -math.inf, "the text fills the model's context")
+        if end is None and len(node.tokens) >= self._max_tokens:
+            end = End(node.text, -math.inf, f"the text does not end in {self._max_tokens} tokens")
         if end and end.logw == -math.inf:
             node.experts, node.logw = (), -math.inf
             return Rejection("ending", Verdict.rejected(end.reason))

@@ -1,12 +1,13 @@
 """When a search stops. Conditions combine with `|` and `&`."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from threading import Event
 
 from .model import Stop, never
-from .tree import Tree
+from .tree import Tree, by_score
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,22 @@ def after_nodes(count: int) -> Termination:
 def after_tokens(length: int) -> Termination:
     """An active node is `length` tokens long."""
     return Termination(lambda tree: any(len(node.tokens) >= length for node in tree.active))
+
+
+def after_stall(steps: int, progress: Callable[[Tree], object]) -> Termination:
+    """What `progress` says of the tree has not changed for so many steps."""
+    latest: deque[object] = deque(maxlen=steps + 1)
+
+    def reached(tree: Tree) -> bool:
+        latest.append(progress(tree))
+        return latest.count(latest[-1]) > steps
+
+    return Termination(reached)
+
+
+def when_settled() -> Termination:
+    """Scores only fall, so no active node can beat a complete one any more."""
+    return Termination(lambda tree: max(map(by_score, tree.active)) <= tree.best_score)
 
 
 def after_seconds(seconds: float) -> Termination:

@@ -1,5 +1,6 @@
 """The decoding tree of one search."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -41,13 +42,18 @@ class Node:
     rejection: Rejection | None = None
     children: dict[int, "Node"] = field(default_factory=dict, repr=False)
     visits: int = 0
-    """How many samples have reached the node."""
+    """How often a strategy has come to the node, if it keeps count."""
     penalty: float = 0.0
     """What a strategy holds against the node, in nats. It is no part of `score`."""
 
     @property
     def score(self) -> float:
         return self.logp + self.logw
+
+    @property
+    def step_logw(self) -> float:
+        """What the constraints hold against the last token alone."""
+        return self.logw - self.parent.logw if self.parent else self.logw
 
     @property
     def is_open(self) -> bool:
@@ -72,6 +78,8 @@ class Tree:
         self.active: list[Node] = []
         self.complete: list[Node] = []
         self.terminal: list[Node] = []
+        self.samples: list[Node] = []
+        """The complete nodes that a sampler has drawn. One may come many times."""
         self.expansions = 0
         """How often the model was asked what follows a node."""
         self.move_to([root])
@@ -80,6 +88,11 @@ class Tree:
     def frontier(self) -> list[Node]:
         """The open nodes that were never expanded."""
         return [node for node in self.nodes if node.is_open and not node.children]
+
+    @property
+    def best_score(self) -> float:
+        """Of the complete texts, leaving out the empty one, which is seldom what was wanted."""
+        return max((node.score for node in self.complete if node.text), default=-math.inf)
 
     def faulty_starts(self) -> tuple[bytes, ...]:
         """Each rejected text, as far as the end of the word that its constraint blamed."""

@@ -15,7 +15,8 @@ class BestFirst:
 
     After a rejection it goes back to the start of the line, as the paper does, or only to the
     offset at fault. Each token on the way back loses `penalty` nats, so its rivals gain each
-    time it fails. After a complete text it takes up the best node that was never expanded.
+    time it fails. After a complete text, or on falling behind one, it takes up the best node that
+    was never expanded.
     """
 
     width: int
@@ -25,22 +26,23 @@ class BestFirst:
     def step(self, search: Search) -> None:
         tree = search.tree
         [node] = tree.active
+        onward = self._advance(search, node)
+        if onward and (not onward.is_open or onward.score <= tree.best_score):
+            onward = next((it for it in search.best(tree.frontier) if it.is_open), None)
+        tree.move_to([onward] if onward else [])
+
+    def _advance(self, search: Search, node: Node) -> Node | None:
         if not node.children:
             search.expand([node], Greedy(self.width), lazy=True)
         untried = [c for c in node.children.values() if c.is_open and c.penalty < math.inf]
         child = max(untried, key=lambda c: c.score - c.penalty, default=None)
-
         if child is None:
             node.penalty = math.inf
-            tree.move_to([node.parent] if node.parent else [])
-        elif not search.check(child):
-            search.steer(child)
-            tree.move_to([self._back_up(child)])
-        elif child.is_open:
-            tree.move_to([child])
-        else:
-            resume = next((n for n in search.best(tree.frontier) if n.is_open), None)
-            tree.move_to([resume] if resume else [])
+            return node.parent
+        is_alive = search.check(child)
+        if search.steer(child) and is_alive:
+            return node
+        return child if is_alive else self._back_up(child)
 
     def _back_up(self, rejected: Node) -> Node:
         fault = rejected.rejection and rejected.rejection.verdict.byte_offset

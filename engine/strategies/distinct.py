@@ -11,6 +11,7 @@ import numpy as np
 from ..expansion import Greedy
 from ..search import Search
 from ..tree import Node
+from ..walks import Walk
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,13 @@ class Distinct:
                 samples += filter(None, [self._advance(search, tree.root, is_greedy=False)])
         tree.move_to(filter(None, samples))
 
+    def sample(self, search: Search, count: int) -> Walk[None]:
+        tree = search.tree
+        while tree.active and len(tree.samples) < count:
+            yield tree.active
+            self.step(search)
+            tree.samples = list({node.text: node for node in tree.complete}.values())[:count]
+
     def _advance(self, search: Search, node: Node, is_greedy: bool) -> Node | None:
         """Go down to a node that the model has not read yet. None if the sample ends first."""
         here: Node | None = node
@@ -54,7 +62,7 @@ class Distinct:
 
     def _retire(self, ended: Node) -> Node | None:
         """Take a closed node's share from its ancestors, and give the one to resume at, if any."""
-        ended.penalty, ended.visits = np.inf, 1
+        ended.penalty = np.inf
         _, *ancestors = ended.lineage()
         for node in ancestors:
             node.penalty = -float(np.logaddexp.reduce(self._untried(node)))
