@@ -7,6 +7,7 @@ import typer
 from .complete import complete
 from .doctor import doctor
 from .implement import implement
+from .sample import sample
 from .serve import serve
 from .trust import trust
 
@@ -19,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (complete, implement, doctor, serve, trust):
+for command in (complete, implement, sample, doctor, serve, trust):
     app.command()(command)
 
 

@@ -1,6 +1,7 @@
 """From a document and a cursor to suggestions. Editors, commands and benchmarks all come here."""
 
 from ..constraints import NotReady
+from .asking import ask
 from .deep import Implementation, implement
 from .document import Cursor, NothingToComplete
 from .explanation import explain_text
@@ -24,6 +25,7 @@ __all__ = [
     "Settings",
     "SettingsError",
     "Suggestion",
+    "ask",
     "complete",
     "configure",
     "explain_html",

@@ -118,5 +118,9 @@ def printable(text: str) -> str:
     return "".join(it if it.isprintable() else repr(it)[1:-1] for it in text)
 
 
+def printable_lines(text: bytes) -> str:
+    return "\n".join(map(printable, text.decode(errors="replace").expandtabs(4).split("\n")))
+
+
 def probability(p: float) -> str:
     return f"{p:.3f}" if p >= 0.001 else f"{p:.0e}"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from html import escape
 
 from ..engine import Tree
-from .branches import Outline, Step, printable, probability
+from .branches import Outline, Step, printable, printable_lines, probability
 from .explanation import MARKS
 
 OPENING = '<!doctype html>\n<html lang="en" data-generator="TreeCoder">\n'
@@ -75,8 +75,7 @@ Click a ✓ or ✗ for its whole text.</p>
 def _steps(branch: list[Step], *, unfolded: bool) -> Iterator[str]:
     for step in branch:
         if step.kind in ("passed", "dead"):
-            lines = step.node.text.decode(errors="replace").expandtabs(4).split("\n")
-            text = escape("\n".join(map(printable, lines)))
+            text = escape(printable_lines(step.node.text))
             yield f"<details>{_row('summary', step)}<pre>\n{text}</pre></details>\n"
         else:
             yield _row("div", step)

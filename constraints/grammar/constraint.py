@@ -43,10 +43,7 @@ class _Part:
             )
 
     def mask(self, text: bytes, vocabulary: Vocabulary) -> Mask:
-        try:
-            return self._reader_for(vocabulary).following(text)[1]
-        except Overwhelmed:
-            return np.ones(len(vocabulary.pieces), dtype=np.bool_)
+        return self._reader_for(vocabulary).following(text)[1]
 
     def next_bytes(self, text: bytes) -> set[int]:
         try:
@@ -103,8 +100,11 @@ class Grammar:
 
     def mask(self, state: bytes, vocabulary: Vocabulary, /) -> Mask | None:
         allowed = np.ones(len(vocabulary.pieces), dtype=np.bool_)
-        for part in self._parts:
-            allowed &= part.mask(state, vocabulary)
+        try:
+            for part in self._parts:
+                allowed &= part.mask(state, vocabulary)
+        except Overwhelmed:
+            return None
         return allowed
 
     def proposals(self, state: bytes, /) -> list[bytes]:
