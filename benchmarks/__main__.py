@@ -9,13 +9,16 @@ from pathlib import Path
 
 import psutil
 
-from . import fidelity, latency, law, quality, responsiveness
+from . import fidelity, latency, law, quality, responsiveness, rust_holes, sql_holes, vetoes
 from .completers import Completer, Peer, TreeCoder, start_peer, start_treecoder
 from .holes import PACKAGES, cut_holes
 from .report import print_table
 
-PARTS = ("typing", "responsiveness", "holes", "fidelity", "law")
+NEED_PEER = ("typing", "holes", "sql", "rust")
+NEED_DATA = ("sql", "rust", "law")
+PARTS = ("typing", "checks", "responsiveness", "holes", "sql", "rust", "vetoes", "fidelity", "law")
 SIDES = (TreeCoder.name, Peer.name)
+SYNTAX_ONLY = 'inline.constraints=["syntax"]'
 
 
 def arguments() -> argparse.Namespace:
@@ -25,6 +28,7 @@ def arguments() -> argparse.Namespace:
     add("--data", type=Path, help="a folder with spider, sql-dialects and humanevalpack-rust")
     add("--only", nargs="+", choices=PARTS, default=PARTS)
     add("--holes", type=int, default=200)
+    add("--other-holes", type=int, default=60, help="how many in SQL, and in Rust")
     add("--lines", type=int, default=24, help="how many lines to type")
     add("--pauses", type=int, nargs="+", default=[0, 200], metavar="MS")
     add("--packages", nargs="+", default=PACKAGES, help="installed packages to cut lines from")
@@ -33,12 +37,12 @@ def arguments() -> argparse.Namespace:
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="a TreeCoder setting")
     add("--save", type=Path, metavar="FILE", help="write each hole's lines there, as JSON Lines")
     options = parser.parse_args()
-    if {"typing", "holes"} & {*options.only} and not (
-        options.peer and (options.peer / "llama-server").exists()
-    ):
-        parser.error("typing and holes need --peer, a folder with llama-server in it")
-    if "law" in options.only and not options.data:
-        parser.error("law needs --data")
+    has_peer = options.peer and (options.peer / "llama-server").exists()
+    for part in options.only:
+        if part in NEED_PEER and not has_peer:
+            parser.error(f"{part} needs --peer, a folder with llama-server in it")
+        if part in NEED_DATA and not options.data:
+            parser.error(f"{part} needs --data")
     return options
 
 
@@ -60,6 +64,14 @@ async def main(options: argparse.Namespace) -> None:
             waits = await latency.type_lines(completers, lines, pause_ms)
             title = f"Typing {len(lines)} lines, {pause_ms} ms pause"
             print_table(title, SIDES, latency.summarise(completers, waits))
+    if "checks" in options.only:
+        async with (
+            start_treecoder(options.threads, options.set) as checked,
+            start_treecoder(options.threads, [*options.set, SYNTAX_ONLY]) as plain,
+        ):
+            waits = await latency.type_lines([checked, plain], lines, 0)
+            rows = latency.summarise([checked, plain], waits)
+            print_table(f"Typing {len(lines)} lines", ["All checks", "Syntax only"], rows)
     if "responsiveness" in options.only:
         async with start_treecoder(options.threads, options.set) as treecoder:
             print_table("While busy", SIDES[:1], await responsiveness.measure(treecoder, lines))
@@ -74,6 +86,15 @@ async def main(options: argparse.Namespace) -> None:
                 )
                 options.save.write_text("".join(json.dumps(it) + "\n" for it in records))
             print_table(f"{len(holes)} holes", SIDES, quality.score(completers, holes, filled))
+    for name, module in ("SQL", sql_holes), ("Rust", rust_holes):
+        if name.lower() in options.only:
+            async with both(options) as completers:
+                count = options.other_holes
+                rows = await module.measure(completers, options.data, count, options.seed)
+            print_table(f"{count} {name} holes", SIDES, rows)
+    if "vetoes" in options.only:
+        true_lines = cut_holes(options.packages, 1000, options.seed)
+        print_table(f"{len(true_lines)} true lines", ["types"], vetoes.measure(true_lines))
     if "fidelity" in options.only:
         print_table("Against float32", SIDES[:1], fidelity.measure(options.threads))
     if "law" in options.only:
