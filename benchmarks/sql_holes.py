@@ -78,7 +78,9 @@ def _score(holes: Sequence[Hole], lines: Sequence[Sequence[str | None]]) -> Iter
     runs = [[(_run(hole, hole.line)[0], *_run(hole, line)) for hole, line in it] for it in shown]
     yield Row("Shown", [len(it) for it in shown])
     yield Row("Exact", [sum(_plain(h.line) == _plain(line) for h, line in it) for it in shown])
-    yield Row("Gives the true rows", [sum(true == rows for true, rows, _ in it) for it in runs])
+    yield Row(
+        "Gives the true rows", [sum(a is not None and a == b for a, b, _ in it) for it in runs]
+    )
     yield Row("Fails in SQLite", [sum(error is not None for *_, error in it) for it in runs])
 
 
