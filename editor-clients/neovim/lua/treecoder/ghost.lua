@@ -1,0 +1,73 @@
+-- Ghost text, drawn by `vim.lsp.inline_completion`.
+--
+-- That module has no public way to give it items or to read the one in view, so this file, and
+-- no other, reaches into it.
+
+---@class treecoder.Item
+---@field text string
+---@field command? lsp.Command
+---@field source lsp.InlineCompletionItem As the server sent it.
+
+local M = {}
+
+local function completor_of(buf)
+  return require("vim.lsp._capability").all.inline_completion.active[buf]
+end
+
+---@param item treecoder.Item
+---@param place treecoder.Place
+local function to_lsp(item, place, encoding)
+  -- Neovim takes a match with the rest of the line for typed text, unless that rest is replaced.
+  local rest = item.text:byte() == place.after:byte() and place.after:match("^[^\n]*") or ""
+  local range = vim.range(place.buf, place.row, place.col, place.row, place.col + #rest)
+  return { insertText = item.text .. rest, range = range:to_lsp(encoding), command = item.command }
+end
+
+---@param client vim.lsp.Client
+---@param place treecoder.Place
+---@param items treecoder.Item[]
+---@param index integer The one to draw.
+function M.show(client, place, items, index)
+  local completor = completor_of(place.buf)
+  local state = completor and completor.client_state[client.id]
+  if not state then
+    return
+  end
+  state.items = vim.tbl_map(function(item)
+    return to_lsp(item, place, client.offset_encoding)
+  end, items)
+  -- The items of other servers are counted too, in the order of the clients' ids.
+  for id, other in pairs(completor.client_state) do
+    index = index + (id < client.id and #(other.items or {}) or 0)
+  end
+  completor:select(index, index > 1)
+end
+
+---@param client vim.lsp.Client
+function M.hide(client, buf)
+  local completor = completor_of(buf)
+  if completor and completor.client_state[client.id] then
+    completor.client_state[client.id].items = nil
+    if completor.current and completor.current.client_id == client.id then
+      completor.current = nil
+      completor:hide()
+    end
+  end
+end
+
+---@param client vim.lsp.Client
+---@return integer? # Which of the client's items is in view.
+function M.index(client, buf)
+  local completor = completor_of(buf)
+  local current = completor and completor.current
+  if current and current.client_id == client.id then
+    local _, item = completor:get_item(current._index)
+    return (
+      vim.iter(ipairs(completor.client_state[client.id].items)):find(function(_, it)
+        return it == item
+      end)
+    )
+  end
+end
+
+return M

@@ -1,0 +1,144 @@
+-- One server for all projects, since each would load a model, and the buffers that it knows.
+
+local edits = require("treecoder.edits")
+local options = require("treecoder.options")
+local status = require("treecoder.status")
+local suggestions = require("treecoder.suggestions")
+
+local MARKERS =
+  { "treecoder.toml", "pyproject.toml", "setup.py", "Cargo.toml", "dbt_project.yml", ".git" }
+
+local M = {}
+
+local client_id ---@type integer?
+
+---@return vim.lsp.Client?
+function M.client()
+  return client_id and vim.lsp.get_client_by_id(client_id)
+end
+
+---@return string? # The nearest folder above the buffer's file with a project marker.
+function M.project(buf)
+  return vim.fs.root(buf, { MARKERS })
+end
+
+local function on_status(_, params, context)
+  if context.client_id == client_id then
+    local was_ready = status.current.state == "ready"
+    status.set(params)
+    if params.state == "ready" and not was_ready then
+      suggestions.request()
+    end
+  end
+end
+
+local function on_exit(code, signal, id)
+  if id == client_id then
+    client_id = nil
+    local message = "The server ended (exit code %d, signal %d). See %s, then :TreeCoder restart."
+    status.fail(message:format(code, signal, vim.lsp.log.get_filename()))
+  end
+end
+
+local function start(buf)
+  local missing = options.missing_program()
+  if missing then
+    return status.fail(missing)
+  end
+  status.set({ state = "loading", label = "starting", message = "The server is starting." })
+  client_id = vim.lsp.start({
+    name = "treecoder",
+    cmd = options.command("serve"),
+    root_dir = M.project(buf),
+    init_options = options.current.settings,
+    -- The server must hear of a key at once, to stop a search that the key has made pointless.
+    flags = { debounce_text_changes = 0 },
+    handlers = {
+      ["treecoder/status"] = on_status,
+      ["window/showMessage"] = status.on_message,
+      ["workspace/applyEdit"] = edits.apply,
+    },
+    get_language_id = options.language,
+    on_init = suggestions.intercept,
+    on_attach = function(_, attached)
+      vim.lsp.inline_completion.enable(true, { bufnr = attached })
+    end,
+    on_exit = vim.schedule_wrap(on_exit),
+  }, {
+    attach = false,
+    reuse_client = function()
+      return false
+    end,
+  })
+  if not client_id then
+    status.fail("The server could not be started. :messages says why.")
+  end
+end
+
+local function detach(buf)
+  local client = M.client()
+  if client and not client.initialized then
+    client.attached_buffers[buf] = nil
+  elseif client and client.attached_buffers[buf] then
+    vim.lsp.buf_detach_client(buf, client.id)
+  end
+end
+
+local function attach(buf)
+  if not options.language(buf) or not vim.api.nvim_buf_is_loaded(buf) then
+    return
+  end
+  if not M.client() then
+    start(buf)
+  end
+  local client = M.client()
+  if client and not client.attached_buffers[buf] then
+    -- All unnamed buffers have the same URI, so the server knows only the latest.
+    local namesake = edits.buffer_of(client, vim.uri_from_bufnr(buf))
+    if namesake then
+      detach(namesake)
+    end
+    vim.lsp.buf_attach_client(buf, client.id)
+  end
+end
+
+local function attach_all()
+  vim.iter(vim.api.nvim_list_bufs()):each(attach)
+  attach(vim.api.nvim_get_current_buf())
+end
+
+function M.restart()
+  local client = M.client()
+  if client then
+    vim.iter(vim.tbl_keys(client.attached_buffers)):each(detach)
+    client:stop(not client.initialized)
+  end
+  client_id = nil
+  attach_all()
+end
+
+function M.watch(group)
+  local function on(events, callback)
+    vim.api.nvim_create_autocmd(events, {
+      group = group,
+      callback = function(event)
+        callback(event.buf)
+      end,
+    })
+  end
+  on({ "FileType", "BufFilePre" }, detach)
+  on({ "FileType", "BufFilePost" }, attach)
+  on("BufEnter", function(buf)
+    return M.client() and attach(buf)
+  end)
+
+  local config = (M.client() or {}).config or {}
+  local wanted = { options.command("serve"), options.current.settings }
+  if vim.deep_equal({ config.cmd, config.init_options }, wanted) then
+    attach_all()
+  else
+    M.restart()
+  end
+end
+
+return M
