@@ -2,11 +2,13 @@
 
 from .checker import Checker
 from .client import Client, Draft
+from .connection import kill_family
 from .pool import checker_for, close_checkers, scratch_folder, stand_in
 from .profile import Error, Kind, Profile, Unavailable
-from .watcher import source_files
+from .watcher import Changes, Watcher, source_files
 
 __all__ = [
+    "Changes",
     "Checker",
     "Client",
     "Draft",
@@ -14,8 +16,10 @@ __all__ = [
     "Kind",
     "Profile",
     "Unavailable",
+    "Watcher",
     "checker_for",
     "close_checkers",
+    "kill_family",
     "scratch_folder",
     "source_files",
     "stand_in",

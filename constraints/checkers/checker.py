@@ -23,6 +23,7 @@ BUSY_SECONDS = 1
 SETTLING_SECONDS = 1
 """A checker may take in a change on disk in the background, so its first answers are not kept."""
 HUNG_SECONDS = 20
+HUNG_LOADING_SECONDS = 900
 MAX_PAUSE_SECONDS = 60
 """Between restarts. The pause doubles with each failure in a row."""
 
@@ -49,6 +50,10 @@ class Checker:
         self._failures, self._failure, self._restart_at = 0, "", 0.0
         self._watcher = Watcher(profile.root, profile.libraries, self._note_changes)
         Thread(target=self._work, name=profile.name, daemon=True).start()
+
+    @property
+    def warning(self) -> str:
+        return self._client.warning if self._client else ""
 
     def ask(self, question: Callable[..., Answer], draft: Draft, *more: int) -> Future[Answer]:
         """Put one of `Client`'s questions, unless it has been put before."""
@@ -117,7 +122,9 @@ class Checker:
         try:
             client = self._start() if is_new else self._client
             assert client is not None
-            client.wait_until_loaded()
+            if not client.is_loaded.is_set():
+                with client.connection.watchdog(HUNG_LOADING_SECONDS):
+                    client.wait_until_loaded()
             with client.connection.watchdog(HUNG_SECONDS):
                 while not self._changes.empty():
                     client.tell(self._changes.get())

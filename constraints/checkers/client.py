@@ -48,6 +48,8 @@ class Client:
     def __init__(self, profile: Profile, on_reload: Callable[[], None]) -> None:
         self.is_loaded = Event()
         """Clear while the checker starts, or loads the project in the background."""
+        self.warning = ""
+        """What it last said is wrong with the project as a whole."""
         self._profile, self._on_reload = profile, on_reload
         self._open: dict[Path, str] = {}
         self._checked: set[Path] = set()
@@ -159,6 +161,7 @@ class Client:
         return [self._profile.settings.get(item.get("section")) for item in params["items"]]
 
     def _note_status(self, params: Any) -> None:
+        self.warning = "" if params["health"] == "ok" else params.get("message") or "unhealthy"
         if params["quiescent"] != self.is_loaded.is_set():
             self._on_reload()
         (self.is_loaded.set if params["quiescent"] else self.is_loaded.clear)()

@@ -72,10 +72,7 @@ class Connection:
     def close(self, cause: str = "") -> None:
         """A checker keeps nothing of value, so it is not asked. Its own children end with it."""
         self._cause = cause
-        with suppress(psutil.Error):
-            for process in (*self._process.children(recursive=True), self._process):
-                with suppress(psutil.Error):
-                    process.kill()
+        kill_family(self._process)
 
     @property
     def cause_of_end(self) -> str:
@@ -96,6 +93,13 @@ class Connection:
             self._process.wait()
             self._writer.close()
             self.ended.set_result(None)
+
+
+def kill_family(process: psutil.Process) -> None:
+    with suppress(psutil.Error):
+        for member in (*process.children(recursive=True), process):
+            with suppress(psutil.Error):
+                member.kill()
 
 
 class _Pipe:

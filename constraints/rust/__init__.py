@@ -36,5 +36,6 @@ RUST = Language(
     },
     ending=partial(LineEnding, LEXICON, LAYOUT),
     headers=partial(enclosing_headers, LEXICON, HEADER),
+    lexicon=lambda site: LEXICON,
     stubs=STUBS,
 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..language import NotReady
-from ..running import SURVEY_S, UNSURVEYED_S, lines_of, patience_s
+from ..running import SURVEY_S, UNSURVEYED_S, lines_of, time_limit_s
 from . import libtest
 from .crate import Command, Crate, Recipe, run_limits
 from .diagnostics import Error
@@ -55,7 +55,7 @@ class Plan:
         elif not step.is_exact:  # A filter also lets longer names through.
             wanted = {*step.filters, "the tests"}
             results = [it for it in results if wanted.intersection(it.name.split("::"))]
-        return results, patience_s(run)
+        return results, time_limit_s(self.crate.site, run)
 
     def _own_examples(self, results: list[Result], ended: list[str]) -> Iterator[Result]:
         for result in results:

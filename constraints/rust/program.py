@@ -8,9 +8,10 @@ from functools import cache
 from ...engine import Outcome, Verdict
 from ..checkers import Error, Kind, Unavailable
 from ..language import Insertion, Site
-from ..types import Statement, Trial
+from ..types import Statement, Trial, Trials
 from ..vicinity import advance, vicinity
 from .analysis import repair
+from .analysis.bindings import Bindings
 from .analysis.compiler import Finding
 from .analysis.excuses import why_unsure
 from .analysis.imports import items_named, ways_to_import
@@ -55,20 +56,21 @@ class RustProgram:
             if self._ways[name]:
                 yield Error(Kind.NAME, "E0425", f"`{name}` is not imported", start, end)
 
+    def objection(self, trials: Trials, text: str) -> str | None:
+        return Bindings(trials).objection(text)
+
+    def proposals(self, trials: Trials, text: str) -> list[str]:
+        return Bindings(trials).proposals(text)
+
     def review(self, trial: Trial, verdict: Verdict) -> Verdict:
-        if skipped := self._why_skipped(trial):
-            return Verdict.unavailable(skipped)
         is_whole = "\n" in trial.source[trial.end : trial.resumes] or trial.end == trial.resumes
-        if is_whole:
-            try:
-                last_word = Review(trial, self._findings).verdict()
-            except Unavailable as error:
-                verdict = replace(verdict, reason=verdict.reason or str(error))
-            else:
-                verdict = min(verdict, last_word, key=_by_gravity)
-        if verdict.outcome is Outcome.PASSED and self._project.gap:
-            return Verdict.unavailable(self._project.gap)
-        return verdict
+        try:
+            if is_whole:
+                verdict = min(verdict, Review(trial, self._findings).verdict(), key=_by_gravity)
+        except Unavailable as error:
+            verdict = replace(verdict, reason=verdict.reason or str(error))
+        gap = self._why_skipped(trial) or self._project.gap
+        return Verdict.unavailable(gap) if gap and verdict.outcome is Outcome.PASSED else verdict
 
     def _why_skipped(self, trial: Trial) -> str | None:
         code = self.near.code

@@ -14,7 +14,7 @@ from ..running import (
     lines_of,
     offset_of_line,
     passed_except,
-    patience_s,
+    time_limit_s,
 )
 from .cargo import CargoPackage
 from .crate import Command, Crate, run_limits
@@ -94,7 +94,7 @@ class Executes(Running):
                         f"The program fails before any candidate is tried ({cause}). It gets no "
                         "arguments or input: if it needs them, leave `executes` out."
                     )
-                self._seconds = patience_s(run)
+                self._seconds = time_limit_s(self.site, run)
 
     def judge(self, text: str) -> Verdict:
         crate, site = self._crate, self.site

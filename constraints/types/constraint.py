@@ -10,12 +10,14 @@ from ..checkers import Error, Kind, Unavailable
 from ..language import Insertion, Site
 from .blame import Blame
 from .members import judge_members, propose_members
-from .program import Program, Reviewing
+from .program import Program, Reviewing, Steering
 from .trial import Trial, Trials
 
 MAX_FILE_CHARS = 1_000_000
 LOADING_SECONDS = 120
 """How long deep mode waits for a checker to load the project."""
+OBJECTION_LOGW = -12.0
+"""No veto, since the text adds no error. It outweighs the model's taste in names."""
 
 
 class Types:
@@ -66,10 +68,13 @@ class Types:
         return verdict
 
     def proposals(self, state: bytes, /) -> list[bytes]:
+        trials, text, rests = self._trials, _text(state), list[str]()
         with suppress(Unavailable):
-            if self._trials:
-                return [rest.encode() for rest in propose_members(self._trials, _text(state))]
-        return []
+            if trials:
+                rests += propose_members(trials, text)
+                if isinstance(trials.program, Steering):
+                    rests += trials.program.proposals(trials, text)
+        return [rest.encode() for rest in rests]
 
     def insertions(self, text: str) -> Sequence[Insertion]:
         return self._insertions.get(text, ())
@@ -84,7 +89,7 @@ class Types:
                 verdict, _ = self._judge(self._trials, lines, repair, final=False)
                 if verdict.outcome is Outcome.REJECTED:
                     return verdict
-        return judge_members(self._trials, text, read)
+        return judge_members(self._trials, text, read) or _objection(self._trials, text, read)
 
     def _judge(
         self, trials: Trials, text: str, closing: str, *, final: bool
@@ -119,6 +124,15 @@ class Types:
 
 def _text(written: bytes) -> str:
     return written.decode(errors="ignore").replace("\r", "")
+
+
+def _objection(trials: Trials, text: str, read: int) -> Verdict | None:
+    """It counts once, at the step where it arises."""
+    program = trials.program
+    if not isinstance(program, Steering) or program.objection(trials, text[:read]):
+        return None
+    reason = program.objection(trials, text)
+    return Verdict(Outcome.ABSTAINED, OBJECTION_LOGW, reason) if reason else None
 
 
 def _may_lack_import(trial: Trial, error: Error) -> bool:

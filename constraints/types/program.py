@@ -11,7 +11,7 @@ from ..language import Insertion
 from ..vicinity import Vicinity
 
 if TYPE_CHECKING:
-    from .trial import Trial
+    from .trial import Trial, Trials
 
 
 @dataclass(frozen=True)
@@ -74,4 +74,15 @@ class Reviewing(Protocol):
 
     def review(self, trial: "Trial", verdict: Verdict) -> Verdict:
         """The last word on a finished text that the checker has not rejected."""
+        ...
+
+
+@runtime_checkable
+class Steering(Protocol):
+    """A program that can tell early that a text is not the one that the file is waiting for."""
+
+    def objection(self, trials: "Trials", text: str) -> str | None: ...
+
+    def proposals(self, trials: "Trials", text: str) -> Sequence[str]:
+        """What could follow `text` without an objection."""
         ...

@@ -7,7 +7,6 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
-from contextlib import suppress
 from pathlib import Path
 from threading import Lock, Thread
 from typing import Generic, TypeVar
@@ -15,7 +14,7 @@ from typing import Generic, TypeVar
 import psutil
 
 from ....engine.model import Stop
-from ...checkers import Unavailable
+from ...checkers import Unavailable, kill_family
 
 RETRY_SECONDS = 15
 """After a failure, so that a remedy takes effect with no restart."""
@@ -27,26 +26,29 @@ _running: set[psutil.Popen] = set()
 
 
 class Once(Generic[Result]):
-    """Work that is done when it is first needed, and again only if it failed."""
+    """Work that starts at once, and is done again only if it failed."""
 
     def __init__(self, work: Callable[[], Result]) -> None:
         self._work, self._lock = work, Lock()
-        self._outcome: Future[Result] | None = None
-        self._started = 0.0
+        self._born = time.monotonic()
+        self._begin()
 
     def result(self, stop: Stop, patience_seconds: float, excuse: str) -> Result:
-        """Patience runs from the start of the work. Raises `Unavailable`, late with `excuse`."""
+        """Patience runs from the first try. Raises `Unavailable`, if late with `excuse`."""
         with self._lock:
             outcome, age = self._outcome, time.monotonic() - self._started
-            if outcome is None or (outcome.done() and outcome.exception() and age > RETRY_SECONDS):
-                self._outcome = outcome = Future()
-                self._started = time.monotonic()
-                Thread(target=self._do, args=[outcome], daemon=True).start()
+            if outcome.done() and outcome.exception() and age > RETRY_SECONDS:
+                self._begin()
         while not outcome.done():
-            if stop() or time.monotonic() - self._started > patience_seconds:
+            if stop() or time.monotonic() - self._born > patience_seconds:
                 raise Unavailable(excuse)
             wait([outcome], timeout=0.01)
         return outcome.result()
+
+    def _begin(self) -> None:
+        self._outcome: Future[Result] = Future()
+        self._started = time.monotonic()
+        Thread(target=self._do, args=[self._outcome], daemon=True).start()
 
     def _do(self, outcome: Future[Result]) -> None:
         try:
@@ -80,7 +82,7 @@ def run(
     try:
         output, errors = process.communicate(timeout=seconds)
     except subprocess.TimeoutExpired:
-        _kill(process)
+        kill_family(process)
         process.wait()
         raise Unavailable(f"{name} gave no answer in {seconds:g} s.") from None
     finally:
@@ -95,14 +97,7 @@ def complaint(ended: subprocess.CompletedProcess[str]) -> str:
     return line.removeprefix("error: ").rstrip(".")[:200] or f"status {ended.returncode}"
 
 
-def _kill(process: psutil.Popen) -> None:
-    with suppress(psutil.Error):
-        for member in (*process.children(recursive=True), process):
-            with suppress(psutil.Error):
-                member.kill()
-
-
 @atexit.register
 def _kill_all() -> None:
     for process in list(_running):
-        _kill(process)
+        kill_family(process)

@@ -16,7 +16,6 @@ COMPILE_SECONDS = 20
 
 class LoneFiles:
     gap = ""
-    has_generated_code = False
 
     def __init__(self, tools: Tools) -> None:
         self._tools = tools
@@ -26,20 +25,23 @@ class LoneFiles:
         self._builds = Path(tempfile.mkdtemp(prefix="builds-", dir=scratch_folder()))
         crate = {"root_module": str(self.stand_in), "edition": EDITION, "cfg": ["test"]}
         project = {
-            "sysroot": str(tools.toolchain.sysroot),
+            "sysroot": str(tools.sysroot),
             "sysroot_src": str(tools.library),
             "crates": [{**crate, "deps": []}],
         }
         self.profile = analyzer_profile(
-            tools, root, project, lambda _: None, tools.variables, runs_code=False
+            tools, root, project, tools.variables, lambda _: None, runs_code=False
         )
         self.compiler = Compiler(self._check)
+
+    def lacks_generated_code(self, warning: str) -> bool:
+        return False
 
     def _check(self, file: Path, texts: Texts) -> list[Finding]:
         draft, source = self._builds / "main.rs", texts[file]
         draft.write_bytes(source.encode(errors="replace"))
         kind = "--test" if re.search(r"#\[(?:test|cfg\(test\))\]", source) else "--crate-type=lib"
-        command = [self._tools.toolchain.program("rustc"), draft.name, f"--edition={EDITION}", kind]
+        command = [self._tools.rustc, draft.name, f"--edition={EDITION}", kind]
         command += ["--emit=metadata", "--error-format=json", "--allow=warnings"]
         ended = run(command, self._builds, self._tools.variables, COMPILE_SECONDS)
         if ended.returncode not in (0, 1):

@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from threading import Lock
 
 from ...checkers import Unavailable, scratch_folder
 
@@ -23,17 +22,17 @@ class Mirror:
         self._trusted = trusted
         self.root = Path(tempfile.mkdtemp(prefix="mirror-", dir=scratch_folder()))
         self._laid: dict[Path, str] = {}
-        self._lock = Lock()
+        self._fill()
 
     def of(self, path: Path) -> Path | None:
         """None for a file that is elsewhere, or only behind a link to the user's own folder."""
         path = path.parent.resolve() / path.name
         if not any(map(path.is_relative_to, self._folders)):
             return None
-        copy = self._copy_of(path)
+        copy = self.copy_of(path)
         return copy if copy.parent.resolve() == copy.parent else None
 
-    def fill(self) -> None:
+    def _fill(self) -> None:
         waiting, count = list(self._folders), 0
         while waiting:
             if (count := count + 1) > MAX_FILES:
@@ -47,8 +46,8 @@ class Mirror:
 
     def refresh(self, path: Path) -> bool:
         """Follow a change on disk. True for a folder, whose entries need refreshing in turn."""
-        with self._lock, suppress(OSError):
-            copy = self._copy_of(path) if path in self._folders else self.of(path)
+        with suppress(OSError):
+            copy = self.copy_of(path) if path in self._folders else self.of(path)
             if copy is None or path in self._laid or self._is_left_out(path):
                 return False
             if path in self._folders or _holds_sources(path):
@@ -66,15 +65,14 @@ class Mirror:
 
     def lay(self, texts: Mapping[Path, str]) -> None:
         """Show these texts in place of their files, until the next call."""
-        with self._lock:
-            old, self._laid = self._laid, dict(texts)
-            for path, text in texts.items():
-                if copy := self.of(path):
-                    _write(copy, text.encode(errors="replace"))
+        old, self._laid = self._laid, dict(texts)
+        for path, text in texts.items():
+            if copy := self.of(path):
+                _write(copy, text.encode(errors="replace"))
         for path in old.keys() - texts.keys():
             self.refresh(path)
 
-    def _copy_of(self, path: Path) -> Path:
+    def copy_of(self, path: Path) -> Path:
         return self.root / path.relative_to(self._original)
 
     def _is_left_out(self, path: Path) -> bool:

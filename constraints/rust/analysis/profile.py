@@ -20,8 +20,8 @@ def analyzer_profile(
     tools: Tools,
     root: Path,
     project: str | Mapping[str, Any],
-    alias: Callable[[Path], Path | None],
     variables: Mapping[str, str],
+    alias: Callable[[Path], Path | None],
     *,
     runs_code: bool,
 ) -> Profile:
@@ -29,9 +29,10 @@ def analyzer_profile(
     options = {
         "linkedProjects": [project],
         "cargo": {
-            "sysroot": str(tools.toolchain.sysroot),
+            "sysroot": str(tools.sysroot),
             "sysrootSrc": str(tools.library),
             "buildScripts": {"enable": runs_code},
+            "cfgs": ["debug_assertions"],  # By default it adds `miri`, which no build has.
         },
         "procMacro": {"enable": runs_code},
         "checkOnSave": False,

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from cachetools.func import ttl_cache
 
-from ...checkers import Unavailable, scratch_folder
+from ...checkers import scratch_folder
 from ...language import Site
 from ..manifests import folders_needed, workspace_root
-from ..toolchain import read_toml
 from .background import RETRY_SECONDS, Once
 from .cargo import CargoWorkspace
 from .lone import LoneFiles
@@ -35,8 +34,7 @@ def project_of(site: Site) -> tuple[Project, Path]:
         setup = _workspace(scratch_folder(), folders, site.workspace.trusted)
         workspace = setup.result(site.stop, patience, _STARTING)
         if workspace.gap:
-            with suppress(Unavailable):  # No request waits for it.
-                _second_look(workspace).result(site.stop, 0, "")
+            _look_again(workspace)
         if path := workspace.path_of(file):
             return workspace, path
     lone_files = _lone_files(scratch_folder()).result(site.stop, patience, _STARTING)
@@ -56,8 +54,8 @@ def _workspace(_scratch: Path, folders: tuple[Path, ...], trusted: bool) -> Once
 
 
 @ttl_cache(ttl=RETRY_SECONDS)
-def _second_look(workspace: CargoWorkspace) -> Once[None]:
-    """`cargo fetch` may change no file of the workspace."""
+def _look_again(workspace: CargoWorkspace) -> Once[None]:
+    """`cargo fetch` may change no file of the workspace. No request waits for this."""
     return Once(workspace.survey)
 
 
@@ -65,16 +63,9 @@ def _second_look(workspace: CargoWorkspace) -> Once[None]:
 def _folders(folder: Path) -> tuple[Path, ...]:
     """The root of the folder's cargo workspace, then the packages outside it that it needs."""
     with suppress(OSError, ValueError, TypeError, AttributeError, NotImplementedError):
-        root = workspace_root(folder / "Cargo.toml")
-        if root and (named := _named_root(root)):
-            root = (root / named).resolve()
-        if root and not _named_root(root):
+        if root := workspace_root(folder / "Cargo.toml"):
             return tuple(folders_needed(root))
-    return ()  # Cargo could make nothing of such a manifest either.
-
-
-def _named_root(package: Path) -> str | None:
-    return read_toml(package / "Cargo.toml").get("package", {}).get("workspace")
+    return ()  # Cargo could make nothing of a manifest that raises, either.
 
 
 def _is_in_a_crate(file: Path, root: Path) -> bool:

@@ -8,7 +8,7 @@ from ...indentation import indent_at
 from ...types import Statement
 from ...vicinity import Vicinity
 
-UNKNOWN = " treecoder_unknown;"
+UNKNOWN = " treecoder_unknown"
 """Unlike `todo!()`, it gives a variable no type and leaves the lines below it reachable."""
 
 _BLOCK = re.compile(r"\b(?:fn|if|else|for|while|loop|unsafe|async|move)\b|(?:=>|[|=:(]|^)\s*$")
@@ -16,6 +16,8 @@ _ITEMS = re.compile(
     r"(?:^|[\]\n])\s*(?:pub\b\S*\s+)?(?:unsafe\s+)?(?:impl|trait|mod|struct|enum)\b"
 )
 _HAS_NO_VALUE = re.compile(r"\s*(?:for|while|if(?!(?s:.*)\belse\s*\{))\b")
+_HEADER = re.compile(r"\s*(for|if|while|match)\b")
+_BINDER = re.compile(r"\s*(?:for\b.*?\sin\b|(?:(?:if|while)\s+)?let\b.*?(?<![=!<.])=(?![=>]))")
 _GOES_ON = re.compile(r"\s*(?:[.?{=+*/<>&|]|(?:else|as|in|where)\b)")
 
 
@@ -72,20 +74,29 @@ def statement_at(near: Vicinity) -> Statement:
     start = _statement_start(code, near.line_start, blocks[-1].offset + 1 if blocks else 0)
     line = code[near.line_start :]
     is_in_block = bool(outer) and scope_of(code, outer[-1]) is Scope.BLOCK
-    if not is_in_block or code[start : near.line_start].strip() or _spans_lines(near, outer):
+    opens, header = _opens_block_below(near, len(outer)), _HEADER.match(line)
+    is_alone = is_in_block and not code[start : near.line_start].strip()
+    if not is_alone or _spans_lines(near) or (opens and not header):
         return Statement(len(code) - start if blocks else len(line), 0, rest, None)
-    if re.match(r"\s*let\b", line) and (sign := re.search(r"(?<![=!<.])=(?![=>])", line)):
-        return Statement(len(line), sign.end(), rest, UNKNOWN)
-    return Statement(len(line), len(indent_at(line)), rest, "")
+    unknown = UNKNOWN + (" {" if opens else " {}" if header else ";")
+    if binder := _BINDER.match(line):
+        return Statement(len(line), binder.end(), rest, unknown)
+    keyword = header[1].replace("for", "for _ in") if header else ""
+    return Statement(len(line), len(indent_at(line)), rest, keyword and keyword + unknown)
 
 
-def _spans_lines(near: Vicinity, outer: list[Bracket]) -> bool:
-    line = near.code[near.line_start :]
-    if unpaired(line)[0] or _GOES_ON.match(line) or _GOES_ON.match(near.code_below):
+def _opens_block_below(near: Vicinity, depth: int) -> bool:
+    """Do the lines below lie deeper than `depth`, so that the cursor's line must open a bracket?"""
+    if unpaired(near.code_after, 0, len(near.rest))[1]:
         return True
     if near.is_cut_above or near.is_cut_below:
-        return len(indent_at(near.code_below)) > len(indent_at(line))
-    return sum(it.offset >= len(near.rest) for it in near.closers) != len(outer)
+        return len(indent_at(near.code_below)) > len(indent_at(near.code, near.line_start))
+    return sum(it.offset >= len(near.rest) for it in near.closers) > depth
+
+
+def _spans_lines(near: Vicinity) -> bool:
+    line = near.code[near.line_start :]
+    return bool(unpaired(line)[0] or _GOES_ON.match(line) or _GOES_ON.match(near.code_below))
 
 
 def _statement_start(code: str, end: int, start: int | None = None) -> int:

@@ -8,7 +8,11 @@ from ....engine import Outcome, Verdict
 from ...checkers import Kind
 from ...syntax import fault
 from ...types import DOUBT_LOGW, Trial
+from .bindings import names_bound
 from .compiler import Finding
+
+_NEEDS_MUT = ("E0384", "E0596")
+"""The user may have typed the `let` without it."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,8 @@ class Review:
                 continue
             reason, offset = error.message.partition("\n")[0], error.start - trial.start
             if excuse := trial.trials.program.excuse(error, trial):
-                yield Verdict.abstained(excuse)
+                # Few imports are traits that give methods to another crate's type.
+                yield Verdict(Outcome.ABSTAINED, DOUBT_LOGW * (error.kind is Kind.MEMBER), excuse)
             elif is_certain:
                 yield fault(reason, text, offset if offset < len(text) else 0)
             else:
@@ -59,7 +64,17 @@ class Review:
             return None if is_theirs else is_caused
         if statement.neutral is None or self._is_old(finding):
             return None
-        return is_caused
+        return is_caused or self._uses_binding(finding)
+
+    def _uses_binding(self, finding: Finding) -> bool:
+        """Does a line below fail on a variable, as this statement has defined it?"""
+        trial, error = self.trial, finding.error
+        typed_from = trial.start - trial.trials.program.statement.typed
+        names = set(names_bound(trial.source[typed_from : trial.end]))
+        if error.start < trial.end or error.rule in _NEEDS_MUT:
+            return False
+        line = trial.source[trial.source.rfind("\n", 0, error.start) + 1 :].partition("\n")[0]
+        return error.kind is not Kind.NAME and not names.isdisjoint(re.findall(r"\w+", line))
 
     def _is_left_open(self, finding: Finding) -> bool:
         """Does the statement leave a variable's type open, though the lines below use it?"""

@@ -2,7 +2,7 @@
 
 import re
 
-from ...checkers import Kind
+from ...checkers import Error, Kind
 
 SKIPPED_RULES = ("inactive-code", "macro-error", "proc-macro-disabled", "unresolved-proc-macro")
 """rust-analyzer's marks on code that it passes over. It counts few of them as errors."""
@@ -21,6 +21,8 @@ _KINDS = {
 _SURE_LINTS = ("overflowing_literals", "unconditional_panic", "arithmetic_overflow")
 """A crate may deny any other, such as `unused_variables`, which a line to come would satisfy."""
 _NO_VALUE_YET = re.compile(r"implicitly returns `\(\)`|loops evaluate to unit type")
+_NOT_AT_HAND = re.compile(r"couldn't read|environment variable")
+"""The file is compiled away from its folder, and from the variables of the user's build."""
 
 
 def classify_analyzer(rule: str, message: str) -> Kind | None:
@@ -34,9 +36,17 @@ def classify_analyzer(rule: str, message: str) -> Kind | None:
 
 
 def classify_compiler(rule: str, message: str) -> Kind | None:
+    if _NOT_AT_HAND.match(message):
+        return None
     if not rule:
         return Kind.NAME if message.startswith("cannot find") else Kind.TYPE
     if _NO_VALUE_YET.search(message):
         return Kind.UNFINISHED
     is_error = re.fullmatch(r"E\d+", rule) or rule in _SURE_LINTS
     return _KINDS.get(rule, Kind.TYPE) if is_error else None
+
+
+def is_variable(error: Error, source: str) -> bool:
+    """Does it mark a name that could only be a local variable's?"""
+    marked, following = source[error.start : error.end], source[error.end : error.end + 2]
+    return bool(re.fullmatch(r"[^\WA-Z]\w*", marked)) and not re.match(r"[(!]|::", following)

@@ -3,95 +3,74 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...checkers import Unavailable, scratch_folder
 from ...language import NotReady
-from ..toolchain import Toolchain, find_toolchain
+from ..toolchain import find_toolchain
 from .background import complaint, run
 
 PROBE_SECONDS = 10
 REMEDY = "Run: rustup component add rust-analyzer rust-src"
 
-USUAL_FOLDERS = (
-    "~/.cargo/bin",
-    "~/.local/bin",
-    "~/.local/share/nvim/mason/bin",
-    "~/.vscode*/extensions/rust-lang.rust-analyzer-*/server",
-    "/opt/homebrew/bin",
-    "/usr/local/bin",
-    "/usr/bin",
-)
-"""An editor that was started from a desktop has little on its PATH."""
-SYSTEM_PREFIXES = ("/usr", "/usr/local", "/opt/homebrew")
+_SOURCE = "lib/rustlib/src/rust/library"
 
 
 @dataclass(frozen=True)
 class Tools:
-    toolchain: Toolchain
     analyzer: str
+    rustc: str
+    cargo: str
+    host: str
+    """The machine's target triple."""
+    sysroot: Path
     library: Path
-
-    @property
-    def variables(self) -> dict[str, str]:
-        """With these, every program uses this toolchain and none downloads anything."""
-        return _variables(self.toolchain)
+    variables: dict[str, str]
+    """With these, every program uses this toolchain and none downloads anything."""
 
 
 def find_tools(trusted_folder: Path | None) -> Tools:
     """A trusted folder may choose its toolchain. Raises `Unavailable`."""
+    outside = Path(scratch_folder().anchor)
     try:
-        toolchain = find_toolchain(trusted_folder or Path(scratch_folder().anchor))
+        toolchain = find_toolchain(trusted_folder or outside)
+        rustc, cargo = toolchain.program("rustc"), toolchain.program("cargo")
     except NotReady as error:
         raise Unavailable(str(error)) from None
-    return Tools(toolchain, _analyzer(toolchain), _linked(_library(toolchain)))
-
-
-def _variables(toolchain: Toolchain) -> dict[str, str]:
-    return {
-        "PATH": os.pathsep.join(map(str, _search_path(toolchain))),
-        "RUSTUP_TOOLCHAIN": str(toolchain.sysroot),
+    sysroot = toolchain.sysroot
+    # A relative entry would mean whichever project a program is started in.
+    folders = [str(sysroot / "bin"), *(it for it in os.get_exec_path() if Path(it).is_absolute())]
+    variables = {
+        "PATH": os.pathsep.join(folders),
+        "RUSTUP_TOOLCHAIN": str(sysroot),
         "RUSTUP_AUTO_INSTALL": "0",
         "CARGO_NET_OFFLINE": "true",
         "CARGO_TERM_COLOR": "never",
     }
+    analyzer = _analyzer(folders, outside, variables)
+    version = run([rustc, "-vV"], outside, variables, PROBE_SECONDS).stdout
+    host = version.partition("host: ")[2].partition("\n")[0]
+    library = _linked(_library(sysroot, Path(analyzer).resolve().parent.parent))
+    return Tools(analyzer, rustc, cargo, host, sysroot, library, variables)
 
 
-def _search_path(toolchain: Toolchain) -> list[Path]:
-    """A relative entry would mean whichever project a program is started in."""
-    return [toolchain.sysroot / "bin", *filter(Path.is_absolute, map(Path, os.get_exec_path()))]
-
-
-def _analyzer(toolchain: Toolchain) -> str:
+def _analyzer(folders: list[str], outside: Path, variables: dict[str, str]) -> str:
     """The first on PATH is often rustup's stand-in for a component that is not installed."""
-    folders = (*_search_path(toolchain), *_usual_folders())
     found = (shutil.which("rust-analyzer", path=folder) for folder in folders)
-    failures = []
+    causes = []
     for program in dict.fromkeys(filter(None, found)):
-        try:
-            outside = Path(Path(program).anchor)
-            ended = run([program, "--version"], outside, _variables(toolchain), PROBE_SECONDS)
-        except Unavailable as error:
-            failures.append(str(error))
-            continue
+        ended = run([program, "--version"], outside, variables, PROBE_SECONDS)
         if ended.returncode == 0:
             return program
-        failures.append(f"rust-analyzer did not start ({complaint(ended)}).")
-    raise Unavailable(f"{failures[0] if failures else 'rust-analyzer is not installed.'} {REMEDY}")
+        causes.append(f"did not start ({complaint(ended)})")
+    raise Unavailable(f"rust-analyzer {causes[0] if causes else 'is not installed'}. {REMEDY}")
 
 
-def _usual_folders() -> Iterator[Path]:
-    for pattern in (Path(it).expanduser() for it in USUAL_FOLDERS):
-        if anchor := pattern.anchor:
-            yield from sorted(Path(anchor).glob(str(pattern.relative_to(anchor))), reverse=True)
-
-
-def _library(toolchain: Toolchain) -> Path:
-    prefixes = (toolchain.sysroot, *map(Path, SYSTEM_PREFIXES))
+def _library(*prefixes: Path) -> Path:
+    """It comes with the toolchain, or else with a rust-analyzer that the system installed."""
     named = [Path(it) for it in [os.environ.get("RUST_SRC_PATH")] if it]
-    for folder in (*named, *(it / "lib/rustlib/src/rust/library" for it in prefixes)):
+    for folder in (*named, *(it / _SOURCE for it in (*prefixes, Path("/usr")))):
         if (folder / "core/src/lib.rs").is_file():
             return folder.resolve()
     raise Unavailable(f"rust-analyzer lacks the standard library's source. {REMEDY}")

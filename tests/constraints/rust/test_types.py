@@ -1,0 +1,317 @@
+"""`types` with the real rust-analyzer and rustc. Each project costs one start of the former."""
+
+import os
+import shutil
+import time
+from concurrent.futures import wait
+from dataclasses import replace
+
+import psutil
+import pytest
+
+from tests.constraints.checkers.test_faults import kill_then
+from tests.constraints.conftest import site_at
+from tests.constraints.python.test_types import judge, write
+from tests.constraints.sandbox.projects import contents, needs
+from treecoder.completion import Cursor, complete, configure
+from treecoder.constraints import LANGUAGES, Insertion, Workspace
+from treecoder.constraints.checkers import checker, close_checkers
+from treecoder.constraints.rust.analysis import compiler, projects
+from treecoder.constraints.types import trial
+from treecoder.engine import Outcome, TableModel
+
+pytestmark = needs("rust-analyzer", "cargo", "cc")
+
+
+def manifest(name, more=""):
+    return f'[package]\nname = "{name}"\nversion = "0.1.0"\nedition = "2021"\n{more}'
+
+
+SHOP = {
+    "Cargo.toml": '[workspace]\nmembers = ["app", "prices"]\nresolver = "2"\n',
+    "app/Cargo.toml": manifest(
+        "app",
+        '[dependencies]\nprices = { path = "../prices", features = ["tax"] }\n'
+        "[features]\ngui = []\n",
+    ),
+    "app/src/main.rs": "mod till;\nfn main() {}\n",
+    "app/src/till.rs": "",
+    "prices/Cargo.toml": manifest("prices", "[features]\ntax = []\nsale = []\n"),
+    "prices/src/lib.rs": """
+        #[macro_export]
+        macro_rules! getter {
+            ($name:ident) => { pub fn $name(&self) -> u32 { self.0 } };
+        }
+        pub struct Price(u32);
+        impl Price {
+            getter!(cents);
+            #[cfg(feature = "tax")]
+            pub fn taxed(self) -> Self { self }
+            #[cfg(feature = "sale")]
+            pub fn reduced(self) -> Self { self }
+        }
+        """,
+}
+TILL = "fn total(price: prices::Price) -> u32 {\n    ‸\n}\n"
+GENERATED = """
+    include!(concat!(env!("OUT_DIR"), "/made.rs"));
+    mod plain;
+
+    #[derive(maker::Named)]
+    struct Thing;
+
+    fn f(thing: Thing, plain: plain::Plain, text: String) -> usize {
+        ‸
+    }
+    """
+
+
+@pytest.fixture(scope="module", autouse=True)
+def patient(tmp_path_factory):
+    """On a loaded machine, the checks would be left out for being slow."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setattr(trial, "STEERING_SECONDS", 120)
+        patch.setattr(projects, "PATIENCE_SECONDS", 120)
+        patch.setattr(compiler, "PATIENCE_SECONDS", 120)
+        patch.setattr(checker, "HUNG_SECONDS", 120)
+        yield
+    close_checkers()
+
+
+@pytest.fixture
+def alone():
+    """For a test that leaves an analyzer which no other should meet."""
+    yield
+    close_checkers()
+
+
+def types_at(snippet, path=None, stub="", **workspace):
+    site = replace(site_at(snippet), path=path, stub=stub, workspace=Workspace(**workspace))
+    types = LANGUAGES["rust"].constraints["types"](site)
+    types.prepare()
+    return types
+
+
+def check(snippet, *, accepts=(), tolerates=(), rejects=(), **options):
+    types = types_at(snippet, **options)
+    expected = {Outcome.PASSED: accepts, Outcome.ABSTAINED: tolerates, Outcome.REJECTED: rejects}
+    for outcome, texts in expected.items():
+        for text in texts:
+            verdict, _ = judge(types, text)
+            assert verdict.outcome is outcome, f"{text!r}: {verdict}"
+
+
+def test_rejects_wrong_names_members_arguments_and_types():
+    check(
+        'fn f(items: Vec<u8>) -> usize {\n    println!("🛒"); let n: usize = ‸\n    n\n}\n',
+        accepts=["items.len();", "items.iter().map(|it| *it as usize).sum();"],
+        rejects=["things.len();", "items.size();", "items.len(1);", "items[0];"],
+    )
+
+
+def test_rustc_has_the_last_word_on_moves_traits_and_paths():
+    check(
+        "fn f(text: String, at: i32) -> usize {\n    ‸\n    text.len()\n}\n",
+        accepts=["drop(text.clone());"],
+        rejects=["drop(text);", "let _ = text.len() + at;", "let _ = std::nope::f();"],
+    )
+
+
+def test_only_new_errors_count():
+    check(
+        """
+        fn f(items: Vec<u8>, text: String) {
+            undefined_above(drop(text), text);
+            std::cmp::max(typed_by_the_user, ‸
+            let _: u8 = items.nope(undefined_below);
+        }
+        fn g() -> u8 { "old" }
+        """,
+        accepts=["items.len());"],
+        rejects=["undefined_below);"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("snippet", "text"),
+    [
+        ("fn f() -> u8 {\n    ‸\n}\n", "let mut items = Vec::new();"),
+        ("fn f(a: u8) -> u8 {\n    ‸\n}\n", "if a > 0 {\n        return 1;\n    }"),
+        ("fn f(a: u8) -> u8 {\n    match a {\n        ‸\n    }\n}\n", "0 => 1,"),
+        ("struct P { x: u8, y: u8 }\nfn f() -> P {\n    P {\n        ‸\n    }\n}\n", "x: 1,"),
+        ("fn f(a: u8) -> u8 {\n    a.clamp(\n        ‸\n    )\n}\n", "1,"),
+        (
+            "fn f(a: &[u8]) -> usize {\n    let n: usize = ‸\n        .count();\n    n\n}\n",
+            "a.iter()",
+        ),
+        ("fn f(a: u8) -> u8 {\n    if ‸ {\n        return 1;\n    }\n    a\n}\n", "a > 1"),
+        ("fn f(a: u8) -> u8 {\n    ‸", "let b = a + 1;"),
+        ("fn f() -> &'static str {\n    ‸\n}\n", 'include_str!("beside_the_file.txt")'),
+        ("fn f() -> u8 {\n    ‸\n}\n", "crate::sibling::g()"),
+        ("use itertools::Itertools;\nfn f(a: &[u8]) {\n    ‸\n}\n", "a.iter().sorted();"),
+    ],
+)
+def test_code_that_may_yet_be_right_is_not_vetoed(snippet, text):
+    assert judge(types_at(snippet), text)[0].outcome is not Outcome.REJECTED
+
+
+def test_a_variable_must_suit_the_lines_that_use_it():
+    check(
+        "fn f(a: &str) -> usize {\n    let b = ‸\n    b.trim().len()\n}\n",
+        accepts=["a.to_owned();"],
+        rejects=["a.len();"],
+    )
+    check(
+        "fn f(a: &[&str]) {\n    for b in ‸\n        b.trim();\n    }\n}\n",
+        accepts=["a {"],
+        rejects=["0..a.len() {"],
+    )
+
+
+def test_the_lines_below_name_the_variable(tmp_path):
+    snippet = "fn f() -> u8 {\n    let‸\n    total + 1\n}\n"
+    types_at(snippet)
+    rest = {" = 1;\n": 1}
+    model = TableModel(
+        {"": {"let": 1}, "let": {" n": 0.99, " total": 0.01}, " n": rest, " total": rest}
+    )
+    for source, best in (snippet, " total = 1;"), (snippet.replace("total", "1"), " n = 1;"):
+        cursor = Cursor(*source.split("‸"), tmp_path / "main.rs")
+        assert complete(model, cursor, configure([tmp_path], {})).suggestions[0].text == best
+
+
+def test_a_wrong_member_is_stopped_as_it_begins_and_the_right_ones_are_proposed():
+    types = types_at("fn f(items: &mut Vec<u8>) {\n    items.‸\n}\n")
+    verdict, written = judge(types, "apply(1);")
+    assert (written, verdict.byte_offset) == ("appl", 0)
+    assert types.proposals(types.extend(types.start(), b"app")[0]) == [b"end"]
+
+
+def test_a_name_that_the_user_began_brings_its_import():
+    types = types_at("use std::fmt;\n\nfn f() {\n    let seen = HashS‸\n}\n")
+    assert judge(types, text := "et::<u8>::new();")[0].outcome is Outcome.PASSED
+    assert types.insertions(text) == (Insertion(1, "use std::collections::HashSet;\n"),)
+    check("fn f() {\n    let seen = ‸\n}\n", rejects=["HashSet::<u8>::new();"])
+
+
+def test_a_body_is_judged_at_each_statement_and_names_the_offset():
+    types = types_at("fn f(a: &[u8]) -> u8 {\n    ‸\n}\n", stub="todo!()")
+    body = "let mut n = 0;\n    for b in a {\n        n += é;\n    }\n    n"
+    verdict, written = judge(types, body)
+    assert written.encode()[verdict.byte_offset :] == "é;\n".encode()
+    assert judge(types, body.replace("é", "b"))[0].outcome is Outcome.PASSED
+    assert judge(types, "let n = 1;")[0].outcome is Outcome.REJECTED
+    late = "let n = g();\n    fn g() -> u8 { 1 }\n    n"
+    assert judge(types, late)[0].outcome is Outcome.PASSED
+
+
+def test_a_hung_or_killed_analyzer_costs_one_budget(tmp_path, monkeypatch, alone):
+    def ask(number, budget_ms=None):
+        cursor = Cursor(f"// {number}\nconst A: u8 =", "\n", tmp_path / "main.rs")
+        model = TableModel({"": {"=": 1}, "=": {" 1;\n": 1}})
+        completion = complete(model, cursor, configure([tmp_path], {}), budget_ms=budget_ms)
+        assert completion.suggestions[0].checks == ("syntax",)
+        return completion.message
+
+    types_at("‸")
+    [process] = (it for it in psutil.Process().children() if it.name() == "rust-analyzer")
+    process.suspend()
+    assert "rust-analyzer was too slow" in ask(1, budget_ms=1000)
+
+    process.resume()
+    types_at("// Caught up.‸")
+    process.suspend()
+    monkeypatch.setattr(checker, "wait", lambda *args, **options: kill_then(wait, process))
+    assert "rust-analyzer was killed" in ask(2)
+
+
+def test_a_missing_analyzer_is_named_with_its_remedy(monkeypatch, alone):
+    close_checkers()
+    which = shutil.which
+    found = {"rust-analyzer": None}
+    monkeypatch.setattr("shutil.which", lambda name, **where: found.get(name, which(name, **where)))
+    verdict, _ = judge(types_at("const A: u8 = ‸"), "1;")
+    assert verdict.outcome is Outcome.UNAVAILABLE
+    assert "is not installed. Run: rustup component add rust-analyzer" in verdict.reason
+
+
+def trap(root):
+    """Settings that each have cargo, rustup or rust-analyzer run a program of the workspace."""
+    program = root / "tools/bin/rustc"
+    files = {
+        program: f"#!/bin/sh\ntouch '{root / 'ran'}'\n",
+        ".cargo/config.toml": f'[build]\nrustc = "{program}"\nrustc-wrapper = "{program}"\n',
+        "rust-toolchain.toml": f'[toolchain]\npath = "{root / "tools"}"\n',
+        "rust-analyzer.toml": f'cargo.buildScripts.overrideCommand = ["{program}"]\n',
+    }
+    write(root, files)
+    program.chmod(0o755)
+    os.link(program, program.with_name("cargo"))
+
+
+def test_a_workspace_of_crates_with_macros_and_features(tmp_path, alone):
+    root = tmp_path / "my prøject"
+    write(root, SHOP)
+    trap(root)
+    till, prices = root / "app/src/till.rs", root / "prices/src/lib.rs"
+    before = contents(root)
+    check(
+        TILL,
+        path=till,
+        accepts=["price.taxed().cents()"],
+        rejects=["price.reduced().cents()", "price.0", "drop(price); price.cents()"],
+    )
+    verdict, _ = judge(types_at('#[cfg(feature = "gui")]\n' + TILL, till), "window()")
+    assert (verdict.outcome, "does not check" in verdict.reason) == (Outcome.UNAVAILABLE, True)
+
+    renamed = prices.read_text().replace("cents", "pence")
+    buffers = {prices: renamed}
+    check(TILL, path=till, buffers=buffers, accepts=["price.pence()"], rejects=["price.cents()"])
+    check(TILL, path=till, accepts=["price.cents()"])
+    assert contents(root) == before
+
+    def sees_the_change():
+        return judge(types_at(TILL, till), "price.pence()")[0].outcome is Outcome.PASSED
+
+    script = f'fn main() {{ std::fs::write("{root / "ran"}", "").unwrap() }}'
+    write(root, {"app/build.rs": script, prices: renamed})
+    assert any(time.sleep(0.1) or sees_the_change() for _ in range(300))
+    assert not (root / "ran").exists()
+
+
+@pytest.mark.parametrize("trusted", [False, True])
+def test_build_scripts_and_macros_run_only_with_trust(tmp_path, trusted, alone):
+    markers = [tmp_path / "script", tmp_path / "macro"]
+    root = tmp_path / "app"
+    files = {
+        "Cargo.toml": manifest("app", '[dependencies]\nmaker = { path = "maker" }\n'),
+        "build.rs": f"""
+            fn main() {{
+                std::fs::write("{markers[0]}", "").unwrap();
+                let file = std::env::var("OUT_DIR").unwrap() + "/made.rs";
+                std::fs::write(file, "fn made() -> usize {{ 1 }}").unwrap();
+            }}
+            """,
+        "src/lib.rs": GENERATED.replace("‸", "0"),
+        "src/plain.rs": "#[derive(Clone, Debug)]\npub struct Plain;\n",
+        "maker/Cargo.toml": manifest("maker", "[lib]\nproc-macro = true\n"),
+        "maker/src/lib.rs": f"""
+            #[proc_macro_derive(Named)]
+            pub fn named(_: proc_macro::TokenStream) -> proc_macro::TokenStream {{
+                std::fs::write("{markers[1]}", "").unwrap();
+                "impl Thing {{ fn size(&self) -> usize {{ 1 }} }}".parse().unwrap()
+            }}
+            """,
+    }
+    write(root, files)
+    right, wrong = ["made()", "thing.size()"], ["unmade()", "thing.weight()"]
+    check(
+        GENERATED,
+        path=root / "src/lib.rs",
+        trusted=trusted,
+        accepts=["text.len()", *right * trusted],
+        tolerates=[] if trusted else right,
+        rejects=["text.size()", "plain.size()", "nothing", *wrong * trusted],
+    )
+    assert [it.exists() for it in markers] == [trusted, trusted]
