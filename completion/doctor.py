@@ -31,7 +31,7 @@ LINE_TOKENS = 8
 """The length of a usual suggestion."""
 
 _PASSWORD = re.compile(
-    r"(://[^:/\s]*:)[^\"]*(?=@)|((?:password|passwd|pwd|secret|token)\w*(?:=|%3D))[^&\"]*",
+    r"(://[^:/\s]*:)(?:(?!://).)*(?=@)|((?:password|passwd|pwd|secret|token)\w*(?:=|%3D))[^&\n]*",
     re.IGNORECASE,
 )
 

@@ -6,8 +6,18 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from ..constraints import PLAIN, Language, Site, Workspace, language_for_id, language_for_path
+from ..constraints import (
+    PLAIN,
+    GrammarError,
+    Language,
+    Site,
+    Workspace,
+    extended,
+    language_for_id,
+    language_for_path,
+)
 from ..constraints.vicinity import vicinity
+from ..engine import PluginError
 from .sources import Configuration
 
 
@@ -43,7 +53,11 @@ def locate(cursor: Cursor, configuration: Configuration) -> tuple[Language, Site
             f"There are no checks for {name}, only for Python, SQL and Rust. "
             "Set `unchecked = true` to get suggestions anyway."
         )
-    language = language or PLAIN
+    try:
+        names = [*settings.inline.constraints, *settings.deep.constraints]
+        language = extended(language or PLAIN, names, settings.grammars)
+    except (GrammarError, PluginError) as error:
+        raise NothingToComplete(str(error)) from None
     options = settings.for_language(language.name)
     if not options.get("enabled", True):
         raise NothingToComplete(f"`{language.name}.enabled` is false, so this language is off.")

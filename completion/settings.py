@@ -79,6 +79,8 @@ class Settings(Table):
     """Also suggest in languages that have no checks."""
     sandbox: Annotated[str, one_of("sandbox", ("auto", "none"))] = "auto"
     """`none` runs model-written code unconfined. A workspace's files cannot set it."""
+    grammars: list[str] = Field(default=[])
+    """Grammar files that suggestions must match, in a mode whose `constraints` has `grammar`."""
     suggest: SuggestSettings = SuggestSettings()
     inline: InlineSettings = InlineSettings()
     deep: DeepSettings = DeepSettings()

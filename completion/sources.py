@@ -156,6 +156,9 @@ def _anchored(table: Table, file: Path) -> Table:
         case {"python": {"interpreter": str(path)}} if Path(path).name != path:
             table = _merged(table, {"python": {"interpreter": anchor(path)}})
     match table:
+        case {"grammars": list(paths)}:
+            table = _merged(table, {"grammars": [anchor(it) for it in paths]})
+    match table:
         case {"sql": {"schema": list(sources)}}:
             paths = [anchor(as_path(it)) if isinstance(it, str) else it for it in sources]
             table = _merged(table, {"sql": {"schema": paths}})

@@ -4,7 +4,7 @@ import copy
 from pathlib import Path
 from typing import Any
 
-NEEDS_TRUST = ("model", "python.interpreter")
+NEEDS_TRUST = ("model", "python.interpreter", "grammars")
 USER_ONLY = ("sandbox", "log.source_text")
 
 

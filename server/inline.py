@@ -20,7 +20,7 @@ from ..completion import (
 )
 from ..completion.document import is_in_comment, locate
 from ..completion.notebook import Cell
-from ..engine import Model
+from ..engine import Model, Tree
 from .log import with_source
 from .session import Session
 from .status import Outcome
@@ -41,7 +41,7 @@ class InlineMode:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._in_flight: tuple[str, asyncio.Task[Any]] | None = None
-        self.last_search: tuple[str, Completion] | None = None
+        self.last_search: tuple[str, Tree] | None = None
         """With its document's URI."""
 
     def supersede(self, uri: str | None = None) -> asyncio.Task[Any] | None:
@@ -93,7 +93,7 @@ class InlineMode:
     def _tell(self, uri: str, outcome: Outcome, latency_ms: int) -> None:
         completion, fields = outcome.completion, outcome.fields(latency_ms)
         if completion.tree:
-            self.last_search = uri, completion
+            self.last_search = uri, completion.tree
         self._session.report(completion.message, notes=outcome.notes, uri=uri, **fields)
         log.info(
             "inline %d ms: %d shown, %d rejected, %d expansions, passed [%s] (%s)",

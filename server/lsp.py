@@ -1,5 +1,6 @@
 """The LSP messages that the server understands."""
 
+import asyncio
 from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
@@ -11,7 +12,7 @@ from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
-from ..completion import Completion, Outdated, SettingsError
+from ..completion import Outdated, SettingsError, explain_html, explain_text
 from ..completion.workspace import TrustError, change_trust
 from ..constraints import LANGUAGES
 from . import status
@@ -26,7 +27,10 @@ from .protocol import Protocol
 from .session import Session
 
 _NO_SEARCH = "There is nothing to explain yet. Ask for a suggestion first."
-_CELLS = types.NotebookDocumentFilterWithCells(list(map(types.NotebookCellLanguage, LANGUAGES)))
+# Without the "*", a client that is built on lsprotocol cannot read the answer to `initialize`.
+_CELLS = types.NotebookDocumentFilterWithNotebook(
+    "*", [*map(types.NotebookCellLanguage, LANGUAGES)]
+)
 _KIND = types.CodeActionKind.RefactorRewrite
 _KNOWS_ACTIONS = "text_document.code_action.code_action_literal_support"
 
@@ -145,9 +149,12 @@ def cancel(ls: Server) -> None:
     ls.deep.cancel()
 
 
-def explain(ls: Server, _params: Any) -> dict[str, Any]:
-    uri, completion = ls.inline.last_search or (None, Completion(message=_NO_SEARCH))
-    return {"uri": uri, "text": completion.message, "html": completion.message}
+async def explain(ls: Server, _params: Any) -> dict[str, Any]:
+    if ls.inline.last_search is None:
+        return {"uri": None, "text": _NO_SEARCH, "html": f"<!doctype html><p>{_NO_SEARCH}"}
+    uri, tree = ls.inline.last_search
+    text, html = await asyncio.to_thread(lambda: (explain_text(tree), explain_html(tree)))
+    return {"uri": uri, "text": text, "html": html}
 
 
 def trust(ls: Server, params: Any) -> dict[str, str]:

@@ -7,6 +7,8 @@ from typing import Any
 from lsprotocol import types
 from pygls.lsp.client import LanguageClient
 
+from .notebook import Notebook
+
 _CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
@@ -16,6 +18,7 @@ class Document:
     def __init__(self, editor: LanguageClient, encoding: str, uri: str, text: str) -> None:
         self.uri, self.text, self.cursor = uri, text, len(text)
         self._editor, self._encoding = editor, encoding
+        self.notebook: Notebook | None = None
         self._version = 0
         self._commands: dict[str, types.Command | None] = {}
 
@@ -27,19 +30,33 @@ class Document:
         span = types.Range(self.position(start), self.position(end))
         self.text, self.cursor = self.text[:start] + text + self.text[end:], start + len(text)
         self._version += 1
-        self._editor.text_document_did_change(
-            types.DidChangeTextDocumentParams(
-                types.VersionedTextDocumentIdentifier(self._version, self.uri),
-                [types.TextDocumentContentChangePartial(span, text)],
-            )
-        )
+        document = types.VersionedTextDocumentIdentifier(self._version, self.uri)
+        changes = [types.TextDocumentContentChangePartial(span, text)]
+        if self.notebook is None:
+            params = types.DidChangeTextDocumentParams(document, changes)
+            return self._editor.text_document_did_change(params)
+        content = types.NotebookDocumentCellContentChanges(document, changes)
+        return self.notebook.change(types.NotebookDocumentCellChanges(text_content=[content]))
 
-    async def ask(self) -> list[str]:
+    async def ask(self, *, by_hand: bool = False) -> list[str]:
         """The suggestions at the cursor, best first."""
-        result = await self._editor.text_document_inline_completion_async(self.request())
+        request = self.request(by_hand=by_hand)
+        result = await self._editor.text_document_inline_completion_async(request)
         assert isinstance(result, types.InlineCompletionList)
         self._commands = {str(item.insert_text): item.command for item in result.items}
         return list(self._commands)
+
+    async def menu(self) -> list[types.CompletionItem]:
+        """The entries of the completion menu at the cursor."""
+        here = types.TextDocumentIdentifier(self.uri), self.position(self.cursor)
+        result = await self._editor.text_document_completion_async(types.CompletionParams(*here))
+        assert isinstance(result, types.CompletionList)
+        return list(result.items)
+
+    def choose(self, entry: types.CompletionItem) -> None:
+        edits: Any = [*(entry.additional_text_edits or ()), entry.text_edit]
+        document = types.OptionalVersionedTextDocumentIdentifier(self.uri)
+        self.apply(types.TextDocumentEdit(document, edits))
 
     async def accept(self, suggestion: str) -> None:
         """Insert a suggestion with the file's own line ends, and add any import that it needs."""
@@ -84,9 +101,10 @@ class Document:
         params = types.DidCloseTextDocumentParams(types.TextDocumentIdentifier(self.uri))
         self._editor.text_document_did_close(params)
 
-    def request(self) -> types.InlineCompletionParams:
+    def request(self, *, by_hand: bool = False) -> types.InlineCompletionParams:
+        kinds = types.InlineCompletionTriggerKind
         return types.InlineCompletionParams(
-            types.InlineCompletionContext(types.InlineCompletionTriggerKind.Automatic),
+            types.InlineCompletionContext(kinds.Invoked if by_hand else kinds.Automatic),
             types.TextDocumentIdentifier(self.uri),
             self.position(self.cursor),
         )

@@ -13,11 +13,15 @@ from pygls.lsp.client import LanguageClient
 from pygls.protocol import default_converter
 
 from .document import Document
+from .notebook import Notebook
 
 SERVER = (sys.executable, "-m", "treecoder.cli", "serve", "--stdio")
 
 _CAPABILITIES: dict[str, Any] = {
     "window": types.WindowClientCapabilities(work_done_progress=True),
+    "notebook_document": types.NotebookDocumentClientCapabilities(
+        types.NotebookDocumentSyncClientCapabilities()
+    ),
     "workspace": types.WorkspaceClientCapabilities(
         apply_edit=True, workspace_edit=types.WorkspaceEditClientCapabilities(document_changes=True)
     ),
@@ -147,6 +151,22 @@ class Editor(LanguageClient):
         self.text_document_did_open(types.DidOpenTextDocumentParams(item))
         self._documents[uri] = Document(self, self.encoding, uri, text)
         return self._documents[uri]
+
+    def open_notebook(self, file: Path, language_id: str, texts: Sequence[str]) -> list[Document]:
+        """Open a notebook with these cells."""
+        notebook = Notebook(self, file.absolute().as_uri(), language_id, texts)
+        for uri, text in zip(notebook.cells, texts, strict=True):
+            self._documents[uri] = Document(self, self.encoding, uri, text)
+            self._documents[uri].notebook = notebook
+        return [self._documents[uri] for uri in notebook.cells]
+
+    async def explain(self) -> Any:
+        return await self.protocol.send_request_async("treecoder/explain", {})
+
+    async def trust(self, folder: Path | None = None, *, trusted: bool = True) -> Any:
+        """A folder for good or, without one, every folder until the server ends."""
+        params = {"trusted": trusted} | ({"folder": folder.as_uri()} if folder else {})
+        return await self.protocol.send_request_async("treecoder/trust", params)
 
     def cancel_progress(self) -> None:
         """Press the cancel button of the latest progress bar."""

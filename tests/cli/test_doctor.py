@@ -1,0 +1,65 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from treecoder.cli import app
+from treecoder.completion import loading
+from treecoder.engine import TableModel
+
+OFF = [f"--set={language}.enabled=false" for language in ("python", "rust")]
+
+
+def doctor(*arguments):
+    result = CliRunner().invoke(app, ["doctor", "--json", *map(str, arguments)])
+    return result.exit_code, {it["name"]: it for it in json.loads(result.stdout)["checks"]}
+
+
+def test_a_sound_set_up(tmp_path, user_config, monkeypatch):
+    model = TableModel({"total = price * count": {"\n": 1}})
+    model.description, model.notes = "a toy on cpu (float32)", ()
+    monkeypatch.setattr(loading, "load_model", lambda **_: model)
+    (user_config / "config.toml").write_text("inline.width = 5\ninline.budget_ms = 90000")
+    (tmp_path / "treecoder.toml").write_text('inline.width = 6\npython.checker = "ty"')
+    (tmp_path / "schema.sql").write_text("CREATE TABLE books (id INT);")
+    status, found = doctor(tmp_path, "--set=rust.enabled=false")
+    assert status == 0
+    assert all(found[name]["ok"] for name in ("model", "speed", "python types, inline", "trust"))
+    assert "ms for each token" in found["speed"]["detail"]
+    assert "books (1 in all)" in found["sql schema"]["detail"]
+    assert f"width = 6 (from {tmp_path / 'treecoder.toml'})" in found["settings"]["detail"]
+    assert f"90000 (from {user_config / 'config.toml'})" in found["settings"]["detail"]
+
+
+def test_each_fault_comes_with_its_remedy(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    (tmp_path / "treecoder.toml").write_text('model = "theirs"\nsql.schema = ["gone.sql"]')
+    status, found = doctor(tmp_path, "--quick", *OFF)
+    remedies = {name: it["remedy"] for name, it in found.items() if not it["ok"]}
+    assert status == 0 and "model" not in found
+    assert "treecoder trust" in remedies["ignored setting"]
+    assert "`sql.schema`" in remedies["sql schema"]
+    assert "sandbox" in remedies["sandbox"]
+
+
+def test_a_model_that_cannot_load_fails_the_command(tmp_path):
+    status, found = doctor(tmp_path, "--model", tmp_path, *OFF)
+    assert (status, found["model"]["ok"]) == (1, False)
+    assert found["model"]["remedy"].startswith("Set `model`")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        '["nosuchdb://ada:hunter2@db.invalid/shop"]',
+        '["nosuchdb://ada:a@b/c hunter2@db.invalid/shop"]',
+        """['nosuchdb://ada:a"hunter2@db.invalid/shop']""",
+        '["nosuchdb://db.invalid/shop?user=ada&password=hunter2"]',
+        '["nosuchdb://db.invalid/?odbc_connect=UID%3Dada%3BPWD%3Dhunter2"]',
+        "nosuchdb://ada:hunter2@db.invalid/shop",
+    ],
+)
+def test_a_database_password_is_never_printed(tmp_path, value):
+    arguments = ["doctor", str(tmp_path), "--quick", f"--set=sql.schema={value}", *OFF]
+    output = CliRunner().invoke(app, arguments).output
+    assert "db.invalid" in output and "hunter2" not in output
