@@ -11,7 +11,7 @@ import re
 import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -121,7 +121,7 @@ def _connect(path: Path) -> sqlite3.Connection:
 async def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.sql_holes", description=__doc__)
     add = parser.add_argument
-    add("--peer", type=Path, required=True, help="a folder with llama-server and peer-q8_0.gguf")
+    add("--peer", type=Path, help="a folder with llama-server and peer-q8_0.gguf")
     add("--data", type=Path, required=True, help="a folder with spider in it")
     add("--holes", type=int, default=60)
     add("--seed", type=int, default=0)
@@ -130,14 +130,15 @@ async def main() -> None:
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="a TreeCoder setting")
     add("--save", type=Path, metavar="FILE", help="write each hole's lines there, as JSON Lines")
     options = parser.parse_args()
-    for needed in options.peer / "llama-server", options.data / "spider" / "dev.json":
-        if not needed.exists():
+    for needed in options.peer and options.peer / "llama-server", options.data / "spider":
+        if needed and not needed.exists():
             parser.error(f"{needed} does not exist. Check --peer and --data.")
-    async with (
-        start_treecoder(options.threads, options.set) as treecoder,
-        start_peer(options.peer, options.threads) as peer,
-    ):
-        sides, chosen = [treecoder, peer], {"databases": options.databases, "save": options.save}
+    async with AsyncExitStack() as servers:
+        starts: list[AbstractAsyncContextManager[Completer]]
+        starts = [start_treecoder(options.threads, options.set)]
+        starts += [start_peer(options.peer, options.threads)] if options.peer else []
+        sides = [await servers.enter_async_context(start) for start in starts]
+        chosen = {"databases": options.databases, "save": options.save}
         rows = await measure(sides, options.data, options.holes, options.seed, **chosen)
     print_table(f"{options.holes} SQL holes", [side.name for side in sides], rows)
 

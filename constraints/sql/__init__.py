@@ -48,6 +48,7 @@ SQL = Language(
     },
     ending=lambda site: LineEnding(lexicon_for(site), LAYOUT, site),
     headers=_headers,
+    lexicon=lexicon_for,
     preamble=preamble,
     stubs=STUBS,
 )

@@ -3,10 +3,8 @@
 import os
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-
-from pathspec import GitIgnoreSpec
 
 from .changes import Script
 from .files import DATABASE_SUFFIXES, SCRIPT_SUFFIXES, journal_of, read_file, stamp
@@ -17,16 +15,12 @@ MAX_FOLDERS = 20_000
 
 _THIRD_PARTY = {"node_modules", "site-packages", "dbt_packages", "__pycache__"}
 
-Rules = tuple[tuple[Path, GitIgnoreSpec], ...]
-"""The ignore files that apply in a folder, outermost first, each with the folder that it rules."""
-
 
 @dataclass(frozen=True)
 class Listing:
     version: Hashable
-    rules: Rules
-    folders: list[Path]
-    files: list[Path]
+    folders: list[Path] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
 
 
 class Folder:
@@ -40,10 +34,10 @@ class Folder:
     @property
     def is_small(self) -> bool:
         """Does a look for changes take no more than a few milliseconds?"""
-        return len(self._listings) + 5 * len(self._scripts) <= 200
+        return len(self._listings) + 10 * len(self._scripts) <= 200
 
     def read(self, excludes: Callable[[Path], bool]) -> tuple[Script, ...]:
-        paths = list(self._walk()) if self._root.is_dir() else [self._root]
+        paths = list(self._walk(excludes)) if self._root.is_dir() else [self._root]
         self._scripts = {path: self._read(path) for path in paths if not excludes(path)}
         scripts = [script for _, script in self._scripts.values() if script]
         if paths == [self._root] and not scripts:
@@ -58,56 +52,35 @@ class Folder:
         known = self._scripts.get(path)
         return known if known and known[0] == version else (version, read_file(path, self._dialect))
 
-    def _walk(self) -> Iterator[Path]:
+    def _walk(self, excludes: Callable[[Path], bool]) -> Iterator[Path]:
         listings: dict[Path, Listing] = {}
-        private = _rules_in(self._root / ".git" / "info" / "exclude", self._root)
-        pending: list[tuple[Path, Rules]] = [(self._root, private)]
+        pending = [self._root]
         while pending and len(listings) < MAX_FOLDERS:
-            folder, outer = pending.pop()
-            version = stamp(folder), stamp(folder / ".gitignore"), outer
-            listing = self._listings.get(folder)
+            folder = pending.pop()
+            listing, version = self._listings.get(folder), stamp(folder)
             if listing is None or listing.version != version:
-                rules = outer + _rules_in(folder / ".gitignore", folder)
-                listing = Listing(version, rules, *self._list(folder, rules))
+                listing = self._list(folder, version)
             listings[folder] = listing
-            pending += [(inner, listing.rules) for inner in listing.folders]
+            # To ask about every folder on each walk would be slow, and each file is asked about.
+            pending += [it for it in listing.folders if it in self._listings or not excludes(it)]
             yield from listing.files
         self._listings = listings
 
-    def _list(self, folder: Path, rules: Rules) -> tuple[list[Path], list[Path]]:
-        folders: list[Path] = []
-        files: list[Path] = []
+    def _list(self, folder: Path, version: Hashable) -> Listing:
+        listing = Listing(version)
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
                 if entry.name.startswith(".") or entry.name in _THIRD_PARTY:
                     continue
                 if entry.is_dir(follow_symlinks=False):
-                    folders.append(folder / entry.name)
-                elif entry.name.lower().endswith(SCRIPT_SUFFIXES + DATABASE_SUFFIXES):
-                    files.append(folder / entry.name)
-        return (
-            [it for it in folders if not _is_ignored(it, "/", rules)],
-            [it for it in files if not _is_ignored(it, "", rules) and self._is_source(it)],
-        )
+                    listing.folders.append(folder / entry.name)
+                elif self._is_source(folder / entry.name):
+                    listing.files.append(folder / entry.name)
+        return listing
 
     def _is_source(self, path: Path) -> bool:
         """A link must not lead out of the workspace."""
+        if not path.name.lower().endswith(SCRIPT_SUFFIXES + DATABASE_SUFFIXES):
+            return False
         is_inside = path.is_file() and path.resolve().is_relative_to(self._root.resolve())
         return is_inside and not is_down(path.relative_to(self._root))
-
-
-def _rules_in(file: Path, folder: Path) -> Rules:
-    try:
-        lines = file.read_text("utf-8-sig", "replace").splitlines() if file.is_file() else []
-        return ((folder, GitIgnoreSpec.from_lines(lines)),) if lines else ()
-    except (OSError, ValueError):
-        return ()
-
-
-def _is_ignored(path: Path, slash: str, rules: Rules) -> bool:
-    """The innermost file that has a word on it decides."""
-    words = (
-        spec.check_file(path.relative_to(folder).as_posix() + slash).include
-        for folder, spec in reversed(rules)
-    )
-    return next((word for word in words if word is not None), False)

@@ -4,7 +4,9 @@ from textwrap import dedent
 
 import pytest
 
-from treecoder.constraints import LANGUAGES, Site, Workspace
+from treecoder.completion import Configuration, Cursor, Settings
+from treecoder.completion.document import locate
+from treecoder.constraints import LANGUAGES, Site
 from treecoder.engine import Outcome
 
 SQL = LANGUAGES["sql"]
@@ -62,12 +64,10 @@ class Project:
             (self.root / name).write_bytes(text if isinstance(text, bytes) else text.encode())
 
     def site(self, before="", *, file="query.sql", buffers=None, excluded=(), **options):
-        workspace = Workspace(
-            self.root,
-            buffers={self.root / name: text for name, text in (buffers or {}).items()},
-            excludes=lambda path: path.name in excluded,
-        )
-        return Site(before, "", options, self.root / file, workspace)
+        settings = Settings.parse({"exclude": [*excluded], "sql": options})
+        buffers = {self.root / name: text for name, text in (buffers or {}).items()}
+        cursor = Cursor(before, "", self.root / file, buffers=buffers)
+        return locate(cursor, Configuration(settings, (self.root,)))[1]
 
     def tables(self, **where):
         """What the model is shown, as each table's column names."""

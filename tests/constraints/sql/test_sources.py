@@ -144,6 +144,12 @@ def test_a_large_workspace_is_not_walked_for_each_request(project, monkeypatch):
     assert project.tables() == {"books": "id title", "t": "a"}
 
 
+def test_an_ignored_source_is_read_if_it_is_named(project):
+    project.write({".gitignore": "build/", "build/ddl/schema.sql": BOOKS})
+    assert project.tables() == {}
+    assert project.tables(schema=[str(project.root / "build")]) == {"books": "id title"}
+
+
 def test_named_sources_replace_the_workspaces(project):
     project.write({"a.sql": "CREATE TABLE a (x int);", "ddl/b.sql": BOOKS})
     project.write({"change.txt": "ALTER TABLE books DROP title;"})
