@@ -1,7 +1,8 @@
 """`treecoder sample`"""
 
+import math
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -75,7 +76,7 @@ def sample(
                 max_tokens=max_tokens,
                 until=engine.when_set(interrupted),
                 seed=seed,
-                report=cache(lambda done: report(f"Drawn {done} of {count}")),
+                report=_in_twentieths(report, count),
             )
     except Unsatisfiable as error:
         tell(f"treecoder: {error}")
@@ -88,8 +89,14 @@ def sample(
     seeds.deliver(drawn.samples, out, as_json)
     explainer.show(drawn.tree, f"treecoder sample: {prompt[-200:]}")
     if drawn.message:
-        tell(f"Interrupted at {len(drawn.samples)}." if interrupted.is_set() else drawn.message)
+        cut_short = f"Interrupted after {len(drawn.samples)} samples."
+        tell(cut_short if interrupted.is_set() else drawn.message)
         raise typer.Exit(1)
+
+
+def _in_twentieths(report: Callable[[str], None], count: int) -> Callable[[int], None]:
+    once, step = cache(report), math.ceil(count / 20)
+    return lambda done: once(f"Drawn {done - done % step} of {count}")
 
 
 @contextmanager

@@ -9,7 +9,7 @@ MAX_PASSES = 50
 _TEXT_OR_COMMENT = re.compile(r'(//.*|#.*)|"(?:\\.|[^"\\\n])*"i?|/(?:\\.|[^/\\\n])+/[imslux]*')
 _BY_TOKENS = re.compile(r"<[^<>\s]+>|\b(?:stop|max_tokens)(?=\s*=)")
 _RULE = re.compile(r"^[ \t]*[?!]*(_?[a-z][\w-]*)[ \t]*:(.*(?:\n\s*\|.*)*)", re.MULTILINE)
-_ITEM = re.compile(r"\{\s*0?\s*[,}]|->\s*\w+|[\w-]+|[()\[\]|*?]")
+_ITEM = re.compile(r"\{\s*0?\s*[,}]|~\s*0|->\s*\w+|[\w-]+|[()\[\]|*?]")
 
 
 def vet(lark: str) -> None:
@@ -49,7 +49,7 @@ def _can_end(items: list[str], doubtful: dict[str, list[str]]) -> bool:
             groups[-1][-1].append(ends or item == "]")
         elif item == "|":
             groups[-1].append([])
-        elif item[0] in "*?{":
+        elif item[0] in "*?{~":
             groups[-1][-1][-1:] = [True]
         else:
             groups[-1][-1].append(item not in doubtful)

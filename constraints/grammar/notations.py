@@ -17,10 +17,11 @@ MAX_PROBLEM_CHARS = 300
 
 
 def _regex_to_lark(text: str) -> str:
-    lines = text.strip("\n").split("\n")
-    if len(lines) > 1:
-        raise GrammarError("a regular expression takes one line. Write \\n for a line break", 2)
-    return f"start: /{regex_to_lark(lines[0], '')}/" if lines[0] else 'start: ""'
+    (number, regex), *more = ((n, it) for n, it in enumerate(text.split("\n"), 1) if it.strip())
+    if more:
+        problem = "a regular expression takes one line. Write \\n for a line break"
+        raise GrammarError(problem, more[0][0])
+    return "\n" * (number - 1) + f"start: /{regex_to_lark(regex, '')}/"
 
 
 def _schema_to_lark(text: str) -> str:

@@ -56,16 +56,25 @@ class Reader:
     def following(self, text: bytes) -> tuple[bytes, NDArray[np.bool_]]:
         """The bytes that can follow `text`, and a mask of the tokens that can follow or end it."""
         with self._lock:
-            allowed = np.zeros(self._tokenizer.vocab_size, dtype=np.bool_)
-            if self._seek(text):
-                bits = np.frombuffer(self._matcher.compute_bitmask(), dtype=np.uint8)
-                allowed = np.unpackbits(bits, count=len(allowed), bitorder="little").view(np.bool_)
-            self._raise_if_failed()
+            # llguidance remembers its last mask by position, even after a rollback, and would give
+            # it for another branch. A mask at the fork between the two replaces it.
+            if not text.startswith(self._last_masked):
+                self._mask(_shared_start(text, self._last_masked))
+            allowed = self._mask(text)
         tokens = np.where(self._ends, allowed[_END], allowed[_END + 1 :])
         return bytes(np.flatnonzero(allowed[:_END]).tolist()), tokens
 
+    def _mask(self, text: bytes) -> NDArray[np.bool_]:
+        size = self._tokenizer.vocab_size
+        if not self._seek(text):
+            self._raise_if_failed()
+            return np.zeros(size, dtype=np.bool_)
+        bits, self._last_masked = np.frombuffer(self._matcher.compute_bitmask(), np.uint8), text
+        self._raise_if_failed()
+        return np.unpackbits(bits, count=size, bitorder="little").view(np.bool_)
+
     def _seek(self, text: bytes) -> bool:
-        kept = len(commonprefix([self._text, text]))  # noqa: RUF071 (these are no paths)
+        kept = len(_shared_start(self._text, text))
         self._matcher.rollback(len(self._text) - kept)
         # To llguidance, this byte announces a control token. No UTF-8 text holds it.
         new, _, _ = text[kept:].partition(b"\xff")
@@ -73,7 +82,8 @@ class Reader:
         return self._text == text
 
     def _restart(self) -> None:
-        self._matcher, self._text = self._fresh.deep_copy(), b""
+        self._matcher = self._fresh.deep_copy()
+        self._text = self._last_masked = b""
 
     def _raise_if_failed(self) -> None:
         """A matcher never leaves its error state, which it also enters at a dead end."""
@@ -81,6 +91,10 @@ class Reader:
             self._restart()
             if not error.startswith("NoExtension"):
                 raise Overwhelmed(error)
+
+
+def _shared_start(a: bytes, b: bytes) -> bytes:
+    return commonprefix([a, b])  # noqa: RUF071 (these are no paths)
 
 
 def _compiled(lark: str, tokenizer: LLTokenizer) -> LLMatcher:
