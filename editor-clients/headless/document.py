@@ -1,7 +1,7 @@
 """An open file, and what a user does in it."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_right
 from typing import Any
 
 from lsprotocol import types
@@ -115,4 +115,4 @@ class Document:
         return types.Position(len(lines) - 1, len(lines[-1].encode(codec)) // unit_bytes)
 
     def _offset(self, position: types.Position) -> int:
-        return bisect_left(range(len(self.text) + 1), position, key=self.position)
+        return bisect_right(range(len(self.text) + 1), position, key=self.position) - 1

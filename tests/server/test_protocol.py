@@ -134,15 +134,15 @@ def test_silence_inside_comments(ask, language, text, is_comment):
 
 
 def test_ghost_text_goes_on_from_the_entry_selected_in_the_menu(run, editor):
-    document = edit(editor, "price = 1\nprint(pr‸)\n")
+    document = edit(editor, "value = 1\nprint(va‸)\n")
     request = document.request()
     span = types.Range(document.position(document.cursor - 2), request.position)
-    request.context.selected_completion_info = types.SelectedCompletionInfo(span, "price.")
+    request.context.selected_completion_info = types.SelectedCompletionInfo(span, "value.")
 
     async def ask():
         return await editor.text_document_inline_completion_async(request)
 
-    assert [(it.insert_text, it.range) for it in run(ask()).items] == [("price.real", span)]
+    assert [(it.insert_text, it.range) for it in run(ask()).items] == [("value.real", span)]
 
 
 def test_a_menu_entry_replaces_the_word_and_brings_its_import(run, editor):

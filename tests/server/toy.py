@@ -19,7 +19,7 @@ LINES = {
     "-- the": {" end": 1},
     "// the": {" end": 1},
     "defaultd": {"ict(int)": 1},
-    "price.": {"real": 1},
+    "value.": {"real": 1},
     "WHERE": {" 1": 1},
     "slow=": {"1": 1},
     "crash=": {"1": 1},
@@ -31,7 +31,7 @@ class Toy(TableModel):
     description, notes = "a toy", ()
 
     def logprobs(self, paths, stop=never, *, background=False):
-        text = self.vocabulary.decode(paths[0]).decode()
+        text = "\n".join(self.vocabulary.decode(path).decode() for path in paths)
         with Path(os.environ["PROMPTS"]).open("a") as prompts:
             prompts.write(f"{text}\n")
         if "crash" in text:
