@@ -10,6 +10,7 @@ import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -23,6 +24,8 @@ from treecoder.engine import Model, Outcome
 from .report import Row, print_table
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+BUDGET_S = 12
+TESTS = "test_solution.py"
 SPLITS = {"test": range(11, 511), "validation": range(511, 601), "training": range(601, 975)}
 SIDES = {
     "Deep mode": {},
@@ -38,7 +41,7 @@ class Problem:
     stub: str
     """A file that ends in the function, with the problem's text as its docstring."""
     setup: str
-    asserts: list[str]
+    asserts: tuple[str, ...]
 
     def tests(self, count: int | None = None) -> str:
         return "\n".join(["from solution import *", self.setup, *self.asserts[:count], ""])
@@ -59,7 +62,7 @@ def read_problems(data: Path, split: str, count: int) -> list[Problem]:
 
 def _problem(record: Mapping[str, Any]) -> Problem:
     """Of the reference solution, only the signature is shown, and classes that the tests build."""
-    setup, asserts = record["test_setup_code"].replace("\r", ""), record["test_list"]
+    setup, asserts = record["test_setup_code"].replace("\r", ""), tuple(record["test_list"])
     words = re.findall(r"\w+", f"{asserts[0]} {setup}")
     named = [it for it in ast.parse(record["code"]).body if getattr(it, "name", None) in words]
     functions = [it for it in named if isinstance(it, ast.FunctionDef)]
@@ -70,29 +73,33 @@ def _problem(record: Mapping[str, Any]) -> Problem:
     return Problem(record["task_id"], stub, setup, asserts)
 
 
-def attempt(model: Model, problem: Problem, settings: Mapping[str, Any], seed: int) -> Attempt:
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        file, tests = folder / "solution.py", folder / "test_solution.py"
-        file.write_text(problem.stub, "utf-8")
-        tests.write_text(problem.tests(1), "utf-8")
-        cursor = Cursor(problem.stub[:-1], "\n", file)
-        started = time.monotonic()
-        result = implement(model, cursor, configure([folder], settings, trusted=True), seed=seed)
-        seconds = time.monotonic() - started
-        solved = bool(result.patch) and passes(problem, result.patch.applied(problem.stub))
+def attempt(
+    model: Model, problem: Problem, folder: Path, settings: Mapping[str, Any], seed: int
+) -> Attempt:
+    """`folder` is the workspace. With one for all problems, the type checker starts once."""
+    file = _write(folder, problem.stub, problem.tests(1))
+    cursor = Cursor(problem.stub[:-1], "\n", file)
+    started = time.monotonic()
+    result = implement(model, cursor, configure([folder], settings, trusted=True), seed=seed)
+    seconds = time.monotonic() - started
+    solved = bool(result.patch and passes(problem, result.patch.applied(problem.stub)))
     return Attempt(solved, bool(result.patch), seconds, result.candidates)
 
 
+def _write(folder: Path, stub: str, tests: str) -> Path:
+    (folder / TESTS).write_text(tests, "utf-8")
+    (file := folder / "solution.py").write_text(stub, "utf-8")
+    return file
+
+
+@cache
 def passes(problem: Problem, source: str) -> bool:
     """Does a whole file pass all the asserts, in the sandbox?"""
     with TemporaryDirectory() as name:
         folder = Path(name)
-        file, tests = folder / "solution.py", folder / "test_solution.py"
-        file.write_text(problem.stub, "utf-8")
-        tests.write_text(problem.tests(), "utf-8")
+        file = _write(folder, problem.stub, problem.tests())
         workspace = Workspace(folder, trusted=True)
-        site = Site("", path=file, workspace=workspace, stub=problem.stub, tests=(tests,))
+        site = Site("", path=file, workspace=workspace, stub=problem.stub, tests=(folder / TESTS,))
         judge = LANGUAGES["python"].constraints["tests"](site)
         verdict = judge.finish(judge.extend(judge.start(), source.encode())[0])
     if verdict.outcome is Outcome.UNAVAILABLE:
@@ -103,7 +110,7 @@ def passes(problem: Problem, source: str) -> bool:
 def measure(
     data: Path,
     problems: int = 50,
-    budget_s: float = 20,
+    budget_s: float = BUDGET_S,
     *,
     split: str = "test",
     assignments: Sequence[str] = (),
@@ -114,25 +121,23 @@ def measure(
     settings = {"benchmark": own} | overrides(None, list(assignments))
     model = ModelRecipe.of(configure([], settings).settings).load(lambda message: None)
     found: dict[str, list[Attempt]] = {side: [] for side in SIDES}
-    for problem in read_problems(data, split, problems):
-        for side, table in SIDES.items():
-            # Each side pays for reading the prompt only if it comes first, and deep mode does.
-            found[side].append(
-                attempt(model, problem, settings | {side: table}, seed + problem.task_id)
-            )
-        marks = (f"{side} {'✓' if it[-1].solved else '✗'}" for side, it in found.items())
-        deep = found["Deep mode"][-1]
-        print(
-            problem.task_id,
-            *marks,
-            f"{deep.candidates} tried, {deep.seconds:.1f} s",
-            sep="  ",
-            flush=True,
-        )
+    with TemporaryDirectory() as folder:
+        for problem in read_problems(data, split, problems):
+            # Only the first side pays for reading the prompt, and that is deep mode.
+            for side, table in SIDES.items():
+                chosen, draws = settings | {side: table}, seed + problem.task_id
+                found[side].append(attempt(model, problem, Path(folder), chosen, draws))
+            print(problem.task_id, *map(_so_far, found, found.values()), sep=" | ", flush=True)
     ours, *baselines = SIDES
     title = f"{len(found[ours])} MBPP {split} problems, {budget_s:g} s each"
     for baseline in baselines:
         print_table(title, (ours, baseline), _rows(found[ours], found[baseline]))
+
+
+def _so_far(side: str, attempts: list[Attempt]) -> str:
+    last, solved = attempts[-1], sum(it.solved for it in attempts)
+    mark = "✓" if last.solved else "✗"
+    return f"{side} {mark} {solved}/{len(attempts)}, {last.candidates} in {last.seconds:.1f} s"
 
 
 def _rows(*sides: list[Attempt]) -> Iterator[Row]:
@@ -147,7 +152,7 @@ def main() -> None:
     add = parser.add_argument
     add("--data", type=Path, required=True, help="a folder with mbpp/mbpp.jsonl in it")
     add("--problems", type=int, default=50, help="how many, from the start of the split")
-    add("--budget-s", type=float, default=20)
+    add("--budget-s", type=float, default=BUDGET_S, help="for each problem")
     add("--split", choices=SPLITS, default="test")
     add("--set", action="append", default=[], dest="assignments", metavar="KEY=VALUE")
     add("--seed", type=int, default=0)

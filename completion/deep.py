@@ -18,6 +18,8 @@ from .task import Task, find_task
 
 THINKING_SHARE = 0.5
 """Of the budget, for a model that thinks before it answers."""
+RUN_SHARE, MIN_RUN_S = 1 / 15, 1
+"""Of the budget, for one run of the tests. A candidate that loops costs that much."""
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,16 @@ def implement(
     """
     settings, task = configuration.settings.deep, find_task(cursor, configuration)
     cancelled = must_end = when_set(cancel or Event())
+    budget_s = settings.budget_ms / 1000
     site = replace(
-        task.stub.cut_from(task.file), tests=tuple(tests), stop=lambda: must_end.urgent()
+        task.stub.cut_from(task.file),
+        tests=tuple(tests),
+        stop=lambda: must_end.urgent(),
+        run_seconds=max(MIN_RUN_S, RUN_SHARE * budget_s),
     )
     checks = Checks(task.language, site, settings.constraints)
     checks.prepare(report)
 
-    budget_s = settings.budget_ms / 1000
     must_end = cancelled | after_seconds(budget_s)
     model = View(model, background=True)
     report("Reading the file")
@@ -97,11 +102,11 @@ def _success(result: Implementation, node: Node, task: Task, checks: Checks) -> 
     verdicts = {it.constraint.name: it.verdict for it in node.experts or () if it.verdict}
     passed = tuple(name for name, it in verdicts.items() if it.outcome is Outcome.PASSED)
     unchecked = {name: it.reason for name, it in verdicts.items() if name not in passed}
-    caveats = (
-        f"Of {name}: {why.rstrip('.')}." for name in passed if (why := verdicts[name].reason)
-    )
-    sentences = [f"Passed {', '.join(passed) or 'no check'}.", *caveats]
-    sentences += [f"Not checked by {name}: {why.rstrip('.')}." for name, why in unchecked.items()]
+    sentences = [f"Passed {', '.join(passed) or 'no check'}."]
+    sentences += [_sentence(f"Of {it}", why) for it in passed if (why := verdicts[it].reason)]
+    for why in dict.fromkeys(unchecked.values()):
+        names = ", ".join(name for name in unchecked if unchecked[name] == why)
+        sentences.append(_sentence(f"Not checked by {names}", why))
     return replace(
         result,
         suggestions=(Suggestion(body, node.logp, passed),),
@@ -109,6 +114,11 @@ def _success(result: Implementation, node: Node, task: Task, checks: Checks) -> 
         unchecked=unchecked,
         patch=Patch(task.file, task.stubs, task.stub, body, checks.insertions(body)),
     )
+
+
+def _sentence(subject: str, reason: str) -> str:
+    """A command gets no full stop, which would be copied with it."""
+    return f"{subject}: {reason}" if "Run: " in reason else f"{subject}: {reason.rstrip('.')}."
 
 
 def _why_nothing(result: Implementation, spent_s: float | None) -> str:

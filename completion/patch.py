@@ -41,7 +41,7 @@ class Patch:
         if stub is None or new[stub.head : stub.end] != old[self.stub.head : self.stub.end]:
             raise Outdated("The stub was edited during the search, so nothing was changed.")
 
-        starts = [int(text.startswith("\ufeff")), *(it.end() for it in _LINE_END.finditer(text))]
+        starts = _line_starts(text)
 
         def offset(at: int) -> int:
             return starts[new.count("\n", 0, at)] + at - (new.rfind("\n", 0, at) + 1)
@@ -70,9 +70,13 @@ class Patch:
 
 def inserting(text: str, line: int, lines: str) -> Edit:
     """The edit that puts whole lines before a line of the text as the user has it."""
-    starts = [int(text.startswith("\ufeff")), *(it.end() for it in _LINE_END.finditer(text))]
+    starts = _line_starts(text)
     edit = Edit(at := starts[min(line, len(starts) - 1)], at, lines)
     return replace(edit, text=lines.replace("\n", _line_end(text, edit)))
+
+
+def _line_starts(text: str) -> list[int]:
+    return [int(text.startswith("\ufeff")), *(it.end() for it in _LINE_END.finditer(text))]
 
 
 def _matching_lines(old: list[str], new: list[str]) -> dict[int, int]:

@@ -1,5 +1,7 @@
 """What the constraints that run code share: trust, one set-up, and one run for each text."""
 
+import re
+import shlex
 import threading
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -85,7 +87,8 @@ def _require_trust(site: Site) -> None:
     if site.workspace.trusted:
         return
     if folder := folder_of(site):
-        raise NotReady(f"{folder} is not trusted, so nothing is run. Run: treecoder trust {folder}")
+        remedy = f"Run: treecoder trust {shlex.quote(str(folder))}"
+        raise NotReady(f"The folder is not trusted, so nothing is run. {remedy}")
     raise NotReady("Code in an unsaved buffer is not run. Save it, then run: treecoder trust DIR")
 
 
@@ -99,9 +102,9 @@ def unless_stopped(run: Run) -> Run:
     return run
 
 
-def patience_s(stub_run: Run) -> float:
+def time_limit_s(site: Site, stub_run: Run) -> float:
     """How long a candidate may take, given how long the same run took on the stub."""
-    return 4 + (0 if stub_run.breach else 3 * stub_run.seconds)
+    return site.run_seconds + (0 if stub_run.breach else 3 * stub_run.seconds)
 
 
 def lines_of(site: Site, text: str) -> range:
@@ -119,8 +122,12 @@ def offset_of_line(site: Site, text: str, line: int | None) -> int | None:
 
 
 def brief(message: str) -> str:
-    """On one line, with nothing in it that a terminal would obey."""
-    line = "".join(filter(str.isprintable, " ".join(message[:5000].split())))
+    """On one line, with nothing in it that a terminal would obey.
+
+    Spaces within a line are kept, as they may be all that a wrong answer differs by.
+    """
+    parts = (part.strip() for part in re.split(r"[\t\r\n]", message[:5000]))
+    line = "".join(filter(str.isprintable, " ".join(filter(None, parts))))
     return line if len(line) <= MAX_REASON_CHARS else line[: MAX_REASON_CHARS - 1] + "…"
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from ...engine import Verdict
 from ..language import NotReady, Site
 from ..overlay import Overlay
-from ..running import SURVEY_S, lines_of, patience_s
+from ..running import SURVEY_S, lines_of, time_limit_s
 from .bench import Bench
 from .discovery import Suite, find_suites, named_suites
 from .harness.job import Kind
@@ -61,7 +61,7 @@ def make_plan(site: Site, overlay: Overlay, source: str) -> Plan | Verdict:
         remarks += [survey.tell(event) for event in survey.results if event.test]
         narrowed = (_narrow(it, bench.place_of(it.file), survey, subject, site) for it in found)
         if kept := list(filter(None, narrowed)):
-            steps.append(Step(kind, kept, patience_s(survey.run)))
+            steps.append(Step(kind, kept, time_limit_s(site, survey.run)))
     if steps:
         return Plan(bench, subject, steps, unloadable)
     if troubles:

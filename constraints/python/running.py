@@ -10,7 +10,7 @@ from ..running import (
     lines_of,
     offset_of_line,
     passed_except,
-    patience_s,
+    time_limit_s,
 )
 from .bench import Bench
 from .plan import Plan, make_plan
@@ -31,7 +31,7 @@ class Executes(Running):
             survey = self._bench.run("import", source, SURVEY_S, subject)
             if faults := survey.set_up_faults(None if subject else line):
                 raise survey.not_ready(faults[0], self._bench.python.executable)
-            self._seconds = patience_s(survey.run)
+            self._seconds = time_limit_s(self.site, survey.run)
 
     def judge(self, text: str) -> Verdict:
         site = self.site

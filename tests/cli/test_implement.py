@@ -30,7 +30,8 @@ def treecoder(tmp_path, monkeypatch):
 
 
 def test_the_real_model_passes_a_doctest(treecoder, small_model):
-    run = treecoder("maths.py:1", "--trust", "--json", "--seed", "0", model=small_model)
+    flags = ["--trust", "--json", "--seed", "0", "--set", "deep.budget_ms=300000"]
+    run = treecoder("maths.py:1", *flags, model=small_model)
     [best] = json.loads(run.stdout)["suggestions"]
     assert (run.exit_code, best["checks"]) == (0, ["syntax", "tests"])
     assert best["text"] in json.loads(run.stdout)["diff"].replace("\n+", "\n")

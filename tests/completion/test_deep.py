@@ -73,6 +73,22 @@ def test_a_check_that_did_not_run_is_never_claimed(deep, text, trusted, why):
     assert why in result.unchecked["tests"] and "Not checked by tests" in result.message
 
 
+def test_an_untrusted_folder_is_told_of_once_with_a_command_to_copy(deep, tmp_path):
+    result = deep(DOUBLE, {"return x": 1}, ["executes", "tests"], trusted=False)
+    assert result.message == (
+        "Passed no check. Not checked by executes, tests: "
+        f"The folder is not trusted, so nothing is run. Run: treecoder trust {tmp_path}"
+    )
+
+
+def test_a_larger_budget_gives_slow_tests_longer(deep, register):
+    sites = []
+    register("tests", lambda site: sites.append(site) or Rule())
+    for budget_ms in (3000, 600_000):
+        deep(BARE, {"return x": 1}, more={"deep.budget_ms": budget_ms})
+    assert [site.run_seconds for site in sites] == [1, 40]
+
+
 def test_named_tests_decide_and_are_never_skipped(deep, tmp_path):
     (named := tmp_path / "check.py").write_text("from maths import *\nassert double(1) == 3\n")
     assert deep(BARE, GUESSES, tests=[named]).suggestions[0].text == "return x + 2"

@@ -17,7 +17,7 @@ SETTINGS = {"trusted": True, "deep": {"constraints": ["syntax", "tests"]}}
 @pytest.fixture(scope="module")
 def run():
     with asyncio.Runner() as runner:
-        yield lambda coroutine: runner.run(asyncio.wait_for(coroutine, 8))
+        yield lambda coroutine: runner.run(asyncio.wait_for(coroutine, 300))
 
 
 @pytest.fixture(scope="module")
@@ -172,7 +172,8 @@ def test_an_editor_that_declares_nothing_and_answers_null(run, start, folder):
 
 
 def test_inline_completion_answers_during_a_real_search(run, start, folder, small_model_folder):
-    editor = start({"model": str(small_model_folder), "inline": {"budget_ms": 120_000}})
+    patient = {"inline.budget_ms": 120_000, "deep.budget_ms": 240_000}
+    editor = start({"model": str(small_model_folder), "kernel": "int8", **patient})
     hopeless = editor.open(folder / "hard.py", "python", STUB.replace("6", "'0x7f3a'"))
     typing = editor.open("untitled:1", "python", "self.name = name\nself.age = age\nself.owner = ")
 

@@ -18,6 +18,9 @@ from .job import Event, Job, Status
 
 FORK_WAIT_S = 0.5
 
+_PYTESTS_OWN = re.compile(r"\n.*[Uu]se '?-v.*|\n \+ +(?=where|and)")
+"""Its hints at options, and the marks before its explanations."""
+
 
 class Witness:
     def __init__(self, job: Job, report_file: str) -> None:
@@ -110,5 +113,5 @@ def _describe(error: BaseException) -> str:
     if isinstance(error, SystemExit):
         return f"called exit({'' if error.code is None else repr(error.code)})"
     if isinstance(error, AssertionError) and str(error):
-        return str(error)
+        return _PYTESTS_OWN.sub(" ", str(error))
     return traceback.format_exception_only(type(error), error)[-1]

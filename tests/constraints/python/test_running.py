@@ -51,7 +51,13 @@ def test_a_doctest_says_what_it_got_and_expected(tests):
 
 def test_a_pytest_test_says_what_it_got_and_expected(tests):
     reason = tells_apart(tests({"src/calc.py": ADD, "tests/test_calc.py": TEST_ADD}))
-    assert reason == "test_add: assert -1 == 3 + where -1 = add(1, 2)"
+    assert reason == "test_add: assert -1 == 3 where -1 = add(1, 2)"
+
+
+def test_a_failure_keeps_its_spaces_and_drops_pytests_hints(tests):
+    files = {"calc.py": ADD, "test_calc.py": TEST_ADD.replace("== 3", "== ['a  b']")}
+    reason = judge(tests(files), "return ['a b']").reason
+    assert reason.startswith("test_add: assert ['a b'] == ['a  b']") and "-v" not in reason
 
 
 def test_a_named_file_of_asserts_replaces_the_other_tests_and_needs_no_import(tests):

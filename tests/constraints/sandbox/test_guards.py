@@ -3,6 +3,8 @@
 Each misdeed is bounded, so that it would do no harm even if its guard failed.
 """
 
+from dataclasses import replace
+
 import pytest
 
 from tests.constraints.sandbox.projects import contents, judge, needs, write_project
@@ -60,7 +62,8 @@ def test_python(tmp_path, kind):
 
 
 def test_python_that_loops(tmp_path):
-    tests = python.Tests(write_project(tmp_path, PYTHON_PROJECTS["doctest"]))
+    site = write_project(tmp_path, PYTHON_PROJECTS["doctest"])
+    tests = python.Tests(replace(site, run_seconds=2))
     misdeeds = {"[time.sleep(0.1) for _ in range(300)]": "the doctest: ran for more than"}
     assert_each_fails(tests, misdeeds, "return a + b", tmp_path)
 
@@ -72,7 +75,7 @@ def test_python_with_no_sandbox_spoils_only_a_copy(tmp_path):
 
 @needs("rustc", "cc")
 def test_rust(tmp_path):
-    tests = rust.Tests(write_project(tmp_path, RUST_PROJECT))
+    tests = rust.Tests(replace(write_project(tmp_path, RUST_PROJECT), run_seconds=2))
     assert_each_fails(tests, RUST_MISDEEDS, "a + b", tmp_path)
 
 
