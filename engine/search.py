@@ -11,7 +11,7 @@ import numpy as np
 
 from .constraint import Constraint, Masking, Proposing, Verdict
 from .ending import End, Ending, at_end_token
-from .expansion import Expansion, Greedy
+from .expansion import Expansion
 from .experts import Expert, consult, convene, masks, per_token
 from .healing import HealedPrompt
 from .model import Interrupted, Model, Row, Tokens
@@ -20,8 +20,8 @@ from .tree import Node, Rejection, Tree
 from .walks import Walk
 
 PROPOSED_TOKENS = 3
-UNMASKED_TOKENS = 64
-"""An ending may cut off the bytes that a mask objects to, so the likeliest tokens get a check."""
+UNMASKED_LOGP = math.log(0.01)
+"""An ending may cut off the bytes that a mask objects to, so a token this likely gets a check."""
 
 
 @runtime_checkable
@@ -102,6 +102,8 @@ class Search:
 
     def logprobs(self, nodes: Sequence[Node]) -> list[Row]:
         """What the model expects after each node, from one batch. Masked tokens get -inf."""
+        if self._batch.keys() >= set(nodes):
+            return [self._batch[node] for node in nodes]
         self.tree.expansions += len(set(nodes))
         rows = self._prompt.logprobs([node.tokens for node in nodes], self._until.urgent)
         return list(map(self._masked, nodes, rows)) if self._has_masks else rows
@@ -210,7 +212,7 @@ class Search:
             return row
         allowed = np.logical_and.reduce(found)
         if self._ending is not at_end_token:
-            allowed[Greedy(UNMASKED_TOKENS)(row, self.rng)] = True
+            allowed |= row >= UNMASKED_LOGP
         elif len(found) == len(experts):
             self._fully_masked.add(node)
         if not allowed[likeliest := int(row.argmax())]:

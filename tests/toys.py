@@ -1,12 +1,14 @@
 """Small things to test with: a constraint made of functions, and tiny random checkpoints."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
+import numpy as np
 import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
-from treecoder.engine import Cadence, TableModel, Verdict
+from treecoder.engine import Cadence, Outcome, TableModel, Verdict
 
 
 @dataclass
@@ -34,6 +36,21 @@ class Rule:
         if isinstance(found, Verdict):
             return found
         return Verdict.passed() if found else Verdict.rejected(f"no {text.decode()}")
+
+
+class MaskingRule(Rule):
+    def mask(self, state, vocabulary):
+        verdicts = (
+            self._verdict(self.step if piece else self.end, state + piece)
+            for piece in vocabulary.pieces
+        )
+        return np.array([verdict.outcome is not Outcome.REJECTED for verdict in verdicts])
+
+
+def total_variation(texts, exact):
+    """Between how often each text was drawn and how often it should have been."""
+    found = {text: count / len(texts) for text, count in Counter(texts).items()}
+    return sum(abs(found.get(it, 0) - exact.get(it, 0)) for it in {*found, *exact}) / 2
 
 
 def byte_tokenizer(merges=(), special=(), added=()):

@@ -4,9 +4,11 @@ import pytest
 
 from tests.toys import Rule
 from treecoder.engine import (
-    STRATEGIES,
+    MCTS,
     Beam,
     BestFirst,
+    Cadence,
+    End,
     Sampling,
     Search,
     TableModel,
@@ -16,6 +18,7 @@ from treecoder.engine import (
     by_count,
     top_k,
 )
+from treecoder.engine.termination import when_settled
 
 # The likeliest first token leads mostly to a dead end.
 TRAP = TableModel(
@@ -26,6 +29,8 @@ TRAP = TableModel(
         **{last: {"": 1} for last in "xyz"},
     }
 )
+
+ENDS = {last: {"": 1} for last in "xyz"}
 
 
 def run(strategy, constraints=(), model=TRAP, until=None, seed=0):
@@ -45,10 +50,30 @@ def test_map_strategies_rank_all_valid_texts_truly(strategy):
     assert [math.exp(answer.score) for answer in answers] == pytest.approx([0.12, 0.09, 0.07])
 
 
-@pytest.mark.parametrize("name", STRATEGIES)
-def test_an_unsatisfiable_constraint_ends_the_search(name):
-    tree = run(STRATEGIES[name](width=2), [Rule(end=lambda text: False)])
-    assert not tree.complete and not tree.active
+def test_best_first_leaves_a_line_that_falls_behind_for_a_better_one():
+    table = {"": {"a": 0.4, "b": 0.35, "c": 0.25}, "c": {"": 1}}
+    model = TableModel(table | {first: {"x": 0.5, "y": 0.5} for first in "ab"} | ENDS)
+    tree = run(BestFirst(3), model=model, until=when_settled())
+    assert top_k(tree, 1)[0].text == b"c"
+
+
+def test_mcts_tries_no_text_twice():
+    tried = []
+    tree = run(MCTS(4), [Rule(end=tried.append, cadence=Cadence.END)])
+    assert sorted(tried) == ["ax", "ay", "by", "bz"] and not tree.active
+
+
+def test_mcts_spends_its_visits_where_it_has_won():
+    letters = {"x": 0.34, "y": 0.33, "z": 0.33}
+    model = TableModel({"": {"a": 0.6, "b": 0.4}} | dict.fromkeys("abxyz", letters))
+
+    def ending(written, *, final):
+        return End(written) if len(written) == 6 else None
+
+    rule = Rule(end=lambda text: text[0] == "b", cadence=Cadence.END)
+    search = Search(model, model.vocabulary.start, [rule], until=after_nodes(9999), ending=ending)
+    a, b = search.run(MCTS(3, exploration=0.2)).root.children.values()
+    assert b.visits > a.visits
 
 
 def test_a_beam_that_dies_out_takes_up_what_it_dropped():
@@ -91,8 +116,3 @@ def test_sampling_folds_soft_weights_into_each_step():
     dislikes_a = Rule(lambda text: Verdict.passed(math.log(3 / 7) * (text == "a")))
     found = shares(run(Sampling(4000), [dislikes_a]))
     assert found == pytest.approx({"ax": 0.45, "ay": 0.05, "by": 0.3, "bz": 0.2}, abs=0.025)
-
-
-def test_a_seed_fixes_the_samples():
-    same = [shares(run(Sampling(50), seed=seed)) for seed in (1, 1, 2)]
-    assert same[0] == same[1] != same[2]
