@@ -32,8 +32,10 @@ from .termination import (
     after_complete,
     after_nodes,
     after_seconds,
+    after_stall,
     after_tokens,
     when_set,
+    when_settled,
 )
 from .thinking import AfterThinking, thinking_aloud
 from .tree import Node, Status, Tree
@@ -87,6 +89,7 @@ __all__ = [
     "after_complete",
     "after_nodes",
     "after_seconds",
+    "after_stall",
     "after_tokens",
     "backward",
     "build_strategy",
@@ -99,4 +102,5 @@ __all__ = [
     "top_k",
     "view",
     "when_set",
+    "when_settled",
 ]

@@ -1,9 +1,21 @@
+import json
+import os
 import re
+import subprocess
+import sys
+import tomllib
 from pathlib import Path
+
+import pytest
 
 from treecoder.completion import Settings
 
 DOCS = Path(__file__).parents[1] / "docs"
+
+
+def blocks(language):
+    manual = (DOCS / "library.md").read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", manual, re.DOTALL)
 
 
 def test_the_manual_lists_the_settings_as_they_are():
@@ -11,9 +23,60 @@ def test_the_manual_lists_the_settings_as_they_are():
     assert Settings.markdown() in manual, "Paste the output of Settings.markdown() there"
 
 
-def test_the_library_example_prints_what_it_says(small_model, monkeypatch, capsys):
+def test_the_library_examples_print_what_they_say(small_model, monkeypatch, capsys):
     monkeypatch.setattr("treecoder.engine.load_model", lambda name: small_model)
-    manual = (DOCS / "library.md").read_text(encoding="utf-8")
-    [example] = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
-    exec(example, {})
-    assert capsys.readouterr().out == example.rpartition("# ")[2]
+    names = {"__name__": "__main__"}
+    for example in blocks("python"):
+        exec(example, names)
+        assert capsys.readouterr().out == "".join(re.findall(r"\)  # (.*\n)", example))
+    assert len(blocks("python")[0].splitlines()) <= 10
+
+
+RUN_WITH_A_TOY = """
+from treecoder.cli import main
+from treecoder.completion import loading
+from treecoder.engine import TableModel
+
+toy = TableModel({"x": {"=": 1}, "x=": {"'('": 0.6, "f()": 0.4}})
+toy.notes, loading.load_model = (), lambda **_: toy
+main()
+"""
+
+
+@pytest.fixture
+def with_plugins(tmp_path):
+    """Runs the command beside the guide's package, laid out as an installer leaves it."""
+    project, settings = blocks("toml")
+    groups = tomllib.loads(project)["project"]["entry-points"]
+    groups["treecoder.constraints"]["broken"] = "brackets:absent"
+    (info := tmp_path / "site" / "brackets-1.0.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: brackets\nVersion: 1.0\n")
+    sections = (
+        f"[{group}]\n" + "".join(f"{name} = {target}\n" for name, target in entries.items())
+        for group, entries in groups.items()
+    )
+    (info / "entry_points.txt").write_text("".join(sections))
+    definitions = (it for it in blocks("python") if "print(" not in it)
+    (info.parent / "brackets.py").write_text("\n".join(definitions))
+    (tmp_path / "treecoder.toml").write_text(settings)
+    (tmp_path / "a.py").write_text("x=\n")
+    return lambda *arguments: subprocess.run(
+        [sys.executable, "-c", RUN_WITH_A_TOY, "complete", "a.py:1:3", *arguments],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(info.parent)},
+        capture_output=True,
+        text=True,
+    )
+
+
+def test_the_guides_package_adds_a_constraint_and_a_strategy(with_plugins):
+    result = json.loads(with_plugins("--json").stdout)
+    [best] = result["suggestions"]
+    assert (best["text"], best["checks"]) == ("f()", ["syntax", "balanced"])
+    assert [(it["text"], it["constraint"]) for it in result["rejected"]] == [("'('", "balanced")]
+
+
+def test_a_broken_plugin_is_named_once_it_is_chosen(with_plugins):
+    run = with_plugins("--set", 'inline.constraints=["broken"]')
+    assert run.returncode == 2
+    assert 'The plug-in "broken" (brackets:absent) did not load' in run.stderr

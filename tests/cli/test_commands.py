@@ -1,10 +1,12 @@
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 from typer.testing import CliRunner
 
+from tests.toys import writer
 from treecoder.cli import app
 
 ROWS = 'def unpack(row):\n    name = row["name"]\n    city = row["city"]\n    street = \n'
@@ -26,19 +28,35 @@ def loaded(small_model, monkeypatch):
 def test_complete_as_a_process_keeps_stdout_for_the_result(tmp_path, small_model_folder):
     (tmp_path / "my rows.PY").write_bytes(b"\xef\xbb\xbf" + ROWS.replace("\n", "\r\n").encode())
     command = ["complete", "my rows.PY:4:14", "--json", "--model", small_model_folder]
+    command += ["--set", "kernel=float32"]
     run = subprocess.run(
         [sys.executable, "-m", "treecoder.cli", *command], cwd=tmp_path, capture_output=True
     )
     result = json.loads(run.stdout)
     best = result["suggestions"][0]
-    assert (run.returncode, best["text"], best["checks"]) == (0, 'row["street"]', ["syntax"])
+    assert (run.returncode, best["text"], best["checks"][0]) == (0, 'row["street"]', "syntax")
     assert -1 < best["logprob"] < 0
     assert isinstance(result["rejected"], list)
 
 
-def test_complete_prints_the_suggestion_or_explains_it(treecoder, loaded):
+def test_complete_prints_the_suggestion_or_explains_it(treecoder, loaded, tmp_path):
     assert treecoder("complete", "rows.py:4:14").stdout == 'row["street"]\n'
-    assert "passed syntax" in treecoder("complete", "rows.py:4:14", "--explain").stdout
+    explained = treecoder("complete", "rows.py:4:14", "--explain", "--explain-html", "tree.html")
+    assert explained.stdout.startswith('row["street"]\n')
+    assert re.search(r"""✓.*passed syntax.*'row\["street"]'|✓ 'row\["street"]'""", explained.stdout)
+    assert "<pre>\nrow[&quot;street&quot;]</pre>" in (tmp_path / "tree.html").read_text("utf-8")
+
+
+def test_implement_explains_which_check_killed_each_body(treecoder, tmp_path, monkeypatch):
+    model = writer("\n    ", {"return (x": 0.9, "return )": 0.1})
+    model.notes = ()
+    monkeypatch.setattr("treecoder.completion.loading.load_model", lambda **_: model)
+    (tmp_path / "stub.py").write_text("def f(x):\n    pass\n")
+    flags = ["--explain", "--explain-html", "tree.html", "--set", 'deep.constraints=["syntax"]']
+    result = treecoder("implement", "stub.py:1", *flags)
+    assert result.exit_code == 1
+    assert re.search(r"0\.900 .*✗ 'return \(x'  syntax: .*never closed", result.stdout)
+    assert "never closed" in (tmp_path / "tree.html").read_text("utf-8")
 
 
 def test_complete_exits_1_and_says_why_when_it_has_nothing(treecoder, loaded):

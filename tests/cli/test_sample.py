@@ -160,7 +160,7 @@ def test_explain_leaves_stdout_to_json_and_replaces_its_own_page(sample):
 
 def test_the_real_model_writes_anbncn(sample, small_model):
     grammars = [EXAMPLES / "anbn-c.gbnf", EXAMPLES / "a-bncn.gbnf"]
-    flags = ["--raw", "-n", "3", "--strategy", "cars", "--max-tokens", "12"]
+    flags = ["--raw", "-n", "3", "--steps", "1", "--max-tokens", "12"]
     run = sample(*flags, model=small_model, prompt="abc\naaabbbccc\n", grammars=grammars)
     texts = run.stdout.split()
     assert len(texts) == 3
