@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import psutil
 import torch
 from platformdirs import user_cache_path
 
@@ -25,6 +26,7 @@ MAX_BYTES_PER_WEIGHT = 3
 """For both kernels together. So float32 is only the last resort."""
 SECOND_COPY_GAIN = 0.85
 """A second copy of the weights must cut the time of a prefill to this share."""
+BUSY_PERCENT = 35
 STEP_TOKENS, PREFILL_TOKENS = 3, 96
 PROBE_WEIGHTS = 50_000_000
 """More than a CPU's cache holds, since a real step finds none of its weights there."""
@@ -52,6 +54,9 @@ def load_weights(
         return pack(Choice(kernel, kernel))
 
     record = _record(checkpoint, decoder.device)
+    # Other programs distort the timings, so what is chosen beside them serves only while they run.
+    if not _recall(record) and psutil.cpu_percent(0.2) > BUSY_PERCENT:
+        record = record.with_stem(f"{record.stem}-busy")
     if choice := _recall(record):
         return pack(choice)
     report("Timing the kernels on this machine (first run only)")

@@ -50,6 +50,7 @@ def test_choice_of_kernels(timings, choice):
 @pytest.fixture
 def load(tmp_path, monkeypatch):
     monkeypatch.setattr("treecoder.engine.models.probe.user_cache_path", lambda _: tmp_path / "c")
+    monkeypatch.setattr("psutil.cpu_percent", lambda _: 0)
     save_checkpoint(tmp_path / "model", "qwen2")
 
     def load():
@@ -75,3 +76,11 @@ def test_a_fast_kernel_that_ruins_the_model_is_not_chosen(load, monkeypatch):
     noise = Kernel(lambda weight, _: lambda x: torch.randn(len(x), len(weight)), 1)
     monkeypatch.setitem(kernels.KERNELS, "noise", noise)
     assert load()[0].endswith("(float32)")
+
+
+def test_a_choice_made_on_a_busy_machine_is_made_again_when_it_is_quiet(load, monkeypatch):
+    probed = []
+    for percent in 100, 100, 0, 100:
+        monkeypatch.setattr("psutil.cpu_percent", lambda _, percent=percent: percent)
+        probed.append(bool(load()[1]))
+    assert probed == [True, False, True, False]
