@@ -14,7 +14,7 @@ import {
 import { selector } from "./documents";
 import { ProgressNotifications, showMessage } from "./notifications";
 import { type Settings, trustedFolder } from "./settings";
-import type { Suggestions } from "./suggestions";
+import type { Toggle } from "./toggle";
 
 const MAX_RESTARTS = 2;
 
@@ -28,7 +28,7 @@ class QuietClient extends LanguageClient {
 export function createClient(
   program: string,
   settings: () => Settings,
-  suggestions: Suggestions,
+  toggle: Toggle,
   output: LogOutputChannel,
 ): LanguageClient {
   const folder = trustedFolder();
@@ -45,14 +45,19 @@ export function createClient(
       documentSelector: selector(),
       outputChannel: output,
       revealOutputChannelOn: RevealOutputChannelOn.Never,
-      initializationOptions: () => ({ ...settings(), trusted: folder !== undefined }),
+      initializationOptions: () => ({
+        ...settings(),
+        provisional: true,
+        trusted: folder !== undefined,
+      }),
       initializationFailedHandler: () => false,
       errorHandler: {
         error: (...args) => restarts.error(...args),
         closed: () => (hasRun ? restarts.closed() : { action: CloseAction.DoNotRestart }),
       },
       middleware: {
-        provideInlineCompletionItems: suggestions.provide,
+        provideInlineCompletionItems: (document, position, context, token, next) =>
+          toggle.isOff ? [] : next(document, position, context, token),
         handleWorkDoneProgress: (token, step, next) => {
           progress.show(token, step);
           if (step.kind === "end") next(token, step);

@@ -21,12 +21,12 @@ import { EXPLAIN } from "./protocol";
 import type { Server } from "./server";
 import { trustedFolder } from "./settings";
 import type { StatusBar } from "./status-bar";
-import type { Suggestions } from "./suggestions";
+import type { Toggle } from "./toggle";
 
 interface Parts {
   server: Server;
   environment: PrivateEnvironment;
-  suggestions: Suggestions;
+  toggle: Toggle;
   bar: StatusBar;
   output: LogOutputChannel;
 }
@@ -46,9 +46,9 @@ async function menu({ bar }: Parts): Promise<void> {
   if (choice) await commands.executeCommand(choice.command);
 }
 
-async function toggle({ suggestions }: Parts): Promise<void> {
-  await suggestions.toggle();
-  await commands.executeCommand("editor.action.inlineSuggest.hide");
+async function toggle(parts: Parts): Promise<void> {
+  await parts.toggle.flip();
+  parts.bar.draw();
 }
 
 async function implementHere(parts: Parts): Promise<void> {

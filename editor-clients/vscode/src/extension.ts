@@ -8,7 +8,7 @@ import { PrivateEnvironment } from "./private-environment";
 import { Server } from "./server";
 import { SECTION } from "./settings";
 import { StatusBar } from "./status-bar";
-import { Suggestions } from "./suggestions";
+import { Toggle } from "./toggle";
 
 let server: Server;
 
@@ -16,9 +16,9 @@ export function activate(context: ExtensionContext): void {
   const output = window.createOutputChannel("TreeCoder", { log: true });
   const interpreter = new Interpreter(output);
   const environment = new PrivateEnvironment(context, interpreter, output);
-  const suggestions = new Suggestions(context.globalState);
-  const bar = new StatusBar(suggestions);
-  server = new Server({ output, interpreter, environment, suggestions, bar });
+  const toggle = new Toggle(context.globalState);
+  const bar = new StatusBar(toggle, interpreter);
+  server = new Server({ output, interpreter, environment, toggle, bar });
 
   const follow = () => {
     const document = window.activeTextEditor?.document;
@@ -31,10 +31,13 @@ export function activate(context: ExtensionContext): void {
     output,
     interpreter,
     bar,
-    ...registerCommands({ server, environment, suggestions, bar, output }),
+    ...registerCommands({ server, environment, toggle, bar, output }),
     window.onDidChangeActiveTextEditor(follow),
     workspace.onDidOpenTextDocument(follow), // Also fires when a file's language is changed.
-    interpreter.onDidChange(() => (server.program ? server.sendSettings() : server.restart())),
+    interpreter.onDidChange(() => {
+      if (!server.program) server.restart(); // It may lie beside the new interpreter.
+      follow();
+    }),
     workspace.onDidGrantWorkspaceTrust(() => {
       server.restart();
       follow();

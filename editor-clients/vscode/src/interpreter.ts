@@ -9,6 +9,7 @@ import {
   type Uri,
   workspace,
 } from "vscode";
+import { configuration } from "./settings";
 
 export class Interpreter implements Disposable {
   path?: string;
@@ -18,6 +19,11 @@ export class Interpreter implements Disposable {
   private file?: Uri;
 
   constructor(private readonly output: LogOutputChannel) {}
+
+  /** TreeCoder's own setting comes first. */
+  get inForce(): string | undefined {
+    return configuration().get<string>("python.interpreter") || this.path;
+  }
 
   /** Each folder has its own selection. Nothing waits for it: that extension may be slow to wake. */
   follow(file: Uri): void {

@@ -11,7 +11,6 @@ export interface Status {
   log?: string;
   uri?: string;
   latencyMs?: number;
-  shown?: number;
   enabled?: string[];
   unavailable?: { name: string; reason: string }[];
   rejected?: { text: string; constraint: string; reason: string }[];

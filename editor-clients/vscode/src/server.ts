@@ -16,7 +16,7 @@ import type { PrivateEnvironment } from "./private-environment";
 import { STATUS } from "./protocol";
 import { SECTION, type Settings, userSettings } from "./settings";
 import type { StatusBar } from "./status-bar";
-import type { Suggestions } from "./suggestions";
+import type { Toggle } from "./toggle";
 
 const REMEDY = 'Run "TreeCoder: Show Log" for the cause, then "TreeCoder: Restart Server".';
 
@@ -24,7 +24,7 @@ interface Parts {
   output: LogOutputChannel;
   interpreter: Interpreter;
   environment: PrivateEnvironment;
-  suggestions: Suggestions;
+  toggle: Toggle;
   bar: StatusBar;
 }
 
@@ -33,7 +33,6 @@ export class Server {
   private client?: LanguageClient;
   private isWanted = false;
   private hasOffered = false;
-  private initial: Settings = {};
   private sent: Settings = {};
   private turn = Promise.resolve();
 
@@ -74,18 +73,13 @@ export class Server {
     const settings = this.settings();
     if (!this.running || isDeepStrictEqual(settings, this.sent)) return;
     this.sent = settings;
-    // Changes lie over the initial settings, so they cannot take one of those away.
-    if (Object.keys(this.initial).some((key) => !(key in settings))) {
-      this.restart();
-    } else {
-      const params = { settings: { [SECTION]: settings } };
-      this.running.sendNotification(DidChangeConfigurationNotification.type, params);
-    }
+    const params = { settings: { [SECTION]: settings } };
+    this.running.sendNotification(DidChangeConfigurationNotification.type, params);
   }
 
   settings(): Settings {
-    const interpreter = this.parts.interpreter.path;
-    return { ...(interpreter && { "python.interpreter": interpreter }), ...userSettings() };
+    const interpreter = this.parts.interpreter.inForce;
+    return { ...userSettings(), ...(interpreter && { "python.interpreter": interpreter }) };
   }
 
   private stopThen(step: () => Promise<void>): void {
@@ -96,7 +90,7 @@ export class Server {
   }
 
   private async launch(): Promise<void> {
-    const { output, interpreter, environment, suggestions, bar } = this.parts;
+    const { output, interpreter, environment, toggle, bar } = this.parts;
     bar.show({ state: "loading", label: "starting", message: "Starting the server." });
     this.program = undefined;
     const program = await locate(environment.program, interpreter.path);
@@ -108,10 +102,10 @@ export class Server {
     }
     output.info(`Starting ${program}`);
     const initialSettings = () => {
-      this.initial = this.sent = this.settings();
-      return this.initial;
+      this.sent = this.settings();
+      return this.sent;
     };
-    const client = createClient(program, initialSettings, suggestions, output);
+    const client = createClient(program, initialSettings, toggle, output);
     [this.program, this.client] = [program, client];
     client.onNotification(STATUS, (status) => bar.show(status));
     client.onDidChangeState(({ newState }) => {

@@ -2,8 +2,9 @@
 
 import { commands, type Disposable, StatusBarAlignment, ThemeColor, Uri, window } from "vscode";
 import { isServed } from "./documents";
+import type { Interpreter } from "./interpreter";
 import type { Status } from "./protocol";
-import type { Suggestions } from "./suggestions";
+import type { Toggle } from "./toggle";
 
 const ICONS = { loading: "$(loading~spin)", ready: "$(list-tree)", error: "$(error)" };
 
@@ -15,10 +16,12 @@ export class StatusBar implements Disposable {
   };
   private readonly item = window.createStatusBarItem("status", StatusBarAlignment.Right);
 
-  constructor(private readonly suggestions: Suggestions) {
+  constructor(
+    private readonly toggle: Toggle,
+    private readonly interpreter: Interpreter,
+  ) {
     this.item.name = "TreeCoder";
     this.item.command = "treecoder.menu";
-    suggestions.onDidChange(() => this.draw());
   }
 
   show(status: Status): void {
@@ -34,15 +37,17 @@ export class StatusBar implements Disposable {
       this.item.hide();
       return;
     }
-    const obstacle = this.status.state === "ready" && this.suggestions.obstacle(document);
+    const obstacle = this.status.state === "ready" && this.toggle.obstacle(document);
     const status = { ...about(document.uri, this.status), ...obstacle };
     const checks = obstacle ? [] : runningChecks(status);
-    const hasWarning = status.state === "ready" && status.notes?.length;
-    this.item.text = [
-      `${hasWarning ? "$(warning)" : ICONS[status.state]} TreeCoder: ${status.label}`,
-      ...checks,
-    ].join(" $(check) ");
-    this.item.tooltip = details(status);
+    const icon =
+      status.state === "ready" && status.notes?.length ? "$(warning)" : ICONS[status.state];
+    const suffix = checks.length > 0 ? ` · ${checks.join(", ")}` : "";
+    this.item.text = `${icon} TreeCoder: ${status.label}${suffix}`;
+    this.item.tooltip = details(
+      status,
+      document.languageId === "python" && this.interpreter.inForce,
+    );
     this.item.backgroundColor =
       status.state === "error" ? new ThemeColor("statusBarItem.errorBackground") : undefined;
     this.item.show();
@@ -65,7 +70,7 @@ function runningChecks({ enabled = [], unavailable = [] }: Status): string[] {
 }
 
 /** Plain text, since messages quote code. */
-function details(status: Status): string {
+function details(status: Status, python?: string | false): string {
   const {
     message,
     model,
@@ -86,6 +91,7 @@ function details(status: Status): string {
       .map((it) => `Failed ${it.constraint}: ${it.text.trim()} (${it.reason})`),
     enabled && `Checks: ${enabled.join(", ") || "none"}`,
     latencyMs !== undefined && `Last request: ${latencyMs} ms`,
+    python && `Python: ${python}`,
     model && `Model: ${model}`,
   ];
   return lines.filter(Boolean).join("\n");

@@ -1,0 +1,262 @@
+"""The packaged extension in real VS Code, against the real server and model."""
+
+import json
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+from playwright.sync_api import expect, sync_playwright
+
+from tests.editors.vscode import code_server, launch, until, write_json
+
+pytestmark = pytest.mark.xdist_group("vscode")
+
+EXTENSION = Path(__file__).parents[2] / "editor-clients/vscode"
+WITH_SERVER = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+ROWS = 'def unpack(row):\n    name = row["name"]\n    city = row["city"]\n    ‸\n'
+STREET = 'row["street"]'
+UNPACKED = ROWS.replace("‸", f"street = {STREET}")
+STUB = 'def double(x):\n    """\n    >>> double(3)\n    6\n    """\n    pass‸\n'
+
+# Microsoft's Python extension comes only from a marketplace. This is the part that we call.
+PYTHON_EXTENSION = {
+    "extension/package.json": json.dumps(
+        {"publisher": "ms-python", "name": "python", "version": "1.0.0"}
+        | {"engines": {"vscode": "^1.100.0"}, "main": "main.js", "activationEvents": []}
+    ),
+    "extension/main.js": """
+        const { Uri, workspace } = require("vscode");
+        exports.activate = () => ({ environments: {
+          onDidChangeActiveEnvironmentPath: workspace.onDidChangeConfiguration,
+          getActiveEnvironmentPath: () => workspace.getConfiguration().get("python.selected"),
+          resolveEnvironment: async (path) => path && { executable: { uri: Uri.file(path) } },
+        } });
+    """,
+}
+
+
+@pytest.fixture(scope="module")
+def extensions(tmp_path_factory):
+    """A folder of extensions, with ours installed from a fresh .vsix."""
+    for program in "code-server", "chromium", "npm":
+        if not shutil.which(program) or not (EXTENSION / "node_modules").is_dir():
+            pytest.skip(f"needs {program} and the npm packages, which .ci/install-vscode installs")
+    home = tmp_path_factory.mktemp("packaging")
+    with zipfile.ZipFile(home / "python.vsix", "w") as archive:
+        for name, text in PYTHON_EXTENSION.items():
+            archive.writestr(name, text)
+    with FileLock(EXTENSION / "node_modules/packaging.lock"):
+        subprocess.run(["npm", "run", "package"], cwd=EXTENSION, check=True)
+        shutil.copy(EXTENSION / "dist/treecoder.vsix", home)
+    flags = [f"--install-extension={it}" for it in home.glob("*.vsix")]
+    offline = os.environ | {"EXTENSIONS_GALLERY": "{}"}
+    subprocess.run([*code_server(home, home / "extensions"), *flags], env=offline, check=True)
+    return home / "extensions"
+
+
+@pytest.fixture(scope="module")
+def start(extensions, tmp_path_factory):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"),
+            args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+        )
+
+        def start(folder, **options):
+            return launch(browser, tmp_path_factory.mktemp("code"), extensions, folder, **options)
+
+        yield start
+
+
+@pytest.fixture(scope="module")
+def code(start, small_model_folder, tmp_path_factory):
+    """One window for the tests that need the model. Each of them edits a file of its own."""
+    settings = {
+        "treecoder.model": str(small_model_folder),
+        "treecoder.kernel": "int8",
+        "treecoder.threads": 1,
+        "treecoder.inline.budget_ms": 120_000,
+        "treecoder.deep.budget_ms": 150_000,
+    }
+    folder = tmp_path_factory.mktemp("work") / "my shöp"
+    with start(folder, settings=settings, environment=WITH_SERVER) as window:
+        window.open("first.py", "‸")
+        window.expect_status("TreeCoder: ready")
+        yield window
+
+
+def test_the_generated_files_follow_the_server():
+    for file, content in runpy.run_path(str(EXTENSION / "generate.py"))["generated"]().items():
+        assert json.loads(file.read_text()) == content, "Run editor-clients/vscode/generate.py"
+
+
+def test_the_package_holds_the_wheel_that_it_installs(extensions):
+    name = json.loads((EXTENSION / "src/server.json").read_text())["wheel"]
+    [wheel] = extensions.glob(f"treecoder.*/dist/{name}")
+    assert "treecoder/server/lsp.py" in zipfile.ZipFile(wheel).namelist()
+
+
+def test_ghost_text_is_accepted_and_explained(code):
+    code.open("rows.py", ROWS)
+    code.type("street = ")
+    code.expect_ghost_text(STREET)
+    code.expect_status(r"TreeCoder: \d+ ms.*Checks: syntax, types")
+    code.press("Tab")
+    assert code.saved() == UNPACKED
+
+    code.command("TreeCoder: Explain Last Suggestion")
+    page = code.page.frame_locator("iframe.webview").frame_locator("#active-frame")
+    expect(page.locator("body")).to_contain_text("street")
+    code.command("View: Close Editors in Other Groups")
+    expect(code.page.locator(".editor-group-container")).to_have_count(1)
+
+
+def test_typing_along_and_accepting_a_word_double_nothing(code):
+    code.open("along.py", ROWS)
+    code.type("street = ")
+    code.expect_ghost_text(STREET)
+    code.type("r")
+    code.expect_ghost_text(STREET[1:])
+    code.press("Control+ArrowRight")
+    code.expect_ghost_text('["street"]')
+    code.press("Tab")
+    assert code.saved() == UNPACKED
+
+
+def test_a_block_is_accepted_by_lines_in_a_crlf_file(code):
+    text = 'def area(w, h):\n    if w < 0:\n        raise ValueError("w")\n    if h < 0‸\n'
+    code.open("block.py", text.replace("\n", "\r\n"))
+    code.type(":")
+    until(lambda: 'raise ValueError("h")' in code.ghost_text(), code.ghost_text)
+    code.press("Control+ArrowDown")
+    expect(code.page.locator('[id="status.editor.selection"]')).to_contain_text("Ln 5")
+    code.press("Control+ArrowDown")
+    done = text.replace("‸", ':\n        raise ValueError("h")')
+    assert code.saved() == done.replace("\n", "\r\n")
+
+
+def test_accepting_adds_the_import(code):
+    code.open("parsing.py", "def parse(text: str) -> dict:\n    return json‸\n")
+    code.type(".")
+    code.expect_ghost_text("loads(text)")
+    code.press("Tab")
+    expect(code.shown()).to_contain_text("import json")
+    done = "import json\n\ndef parse(text: str) -> dict:\n    return json.loads(text)\n"
+    assert code.saved() == done
+
+
+def test_fast_typing_ends_with_the_suggestion_for_the_last_key(code):
+    code.open("fast.py", ROWS)
+    code.type('age = row["age"]\nzone = row["zone"]\nstreet = ', delay=100)
+    code.expect_ghost_text(STREET)
+    code.press("Tab")
+    typed = '    age = row["age"]\n    zone = row["zone"]\n    street'
+    assert code.saved() == UNPACKED.replace("    street", typed)
+
+
+def test_the_toggle_silences_ghost_text(code):
+    code.open("toggled.py", ROWS)
+    code.type("street = ")
+    code.expect_ghost_text(STREET)
+    code.command("TreeCoder: Toggle Suggestions")
+    code.expect_status("TreeCoder: off")
+    code.press("Alt+\\")
+    assert (code.saved(), code.ghost_text()) == (ROWS.replace("‸", "street = "), "")
+    code.command("TreeCoder: Toggle Suggestions")
+    code.expect_status("TreeCoder: (?!off)")
+    code.press("Alt+\\")
+    code.expect_ghost_text(STREET)
+
+
+def test_a_notebook_cell_knows_the_cells_above(code):
+    sources = ["%matplotlib inline\nharbour_fees = [3, 5, 8]", "# the sum of the fees\ntotal ="]
+    cell = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    notebook = {"nbformat": 4, "nbformat_minor": 2, "metadata": {}}
+    file = code.folder / "fees.ipynb"
+    write_json(file, notebook | {"cells": [cell | {"source": it} for it in sources]})
+    code.pick(str(file), file.name)
+    code.page.locator(".notebookOverlay .view-line", has_text="total").click()
+    code.press("End")
+    code.type(" ")
+    code.expect_ghost_text("sum(harbour_fees)")
+    code.press("Tab")
+    saved = ["".join(it["source"]) for it in json.loads(code.saved(file))["cells"]]
+    assert saved == [sources[0], f"{sources[1]} sum(harbour_fees)"]
+
+
+def test_the_interpreter_comes_from_the_python_extension(code, tmp_path):
+    venv.create(tmp_path)
+    [packages] = tmp_path.glob("lib/*/site-packages")
+    (packages / "quay.py").write_text("def moor_barge() -> None: ...\n")
+    code.open("docking.py", "import quay\n\nquay.moor‸\n")
+    code.configure({"python.selected": str(tmp_path / "bin/python")})
+    code.expect_status(f"Python: {tmp_path}")
+    code.type("_")
+    code.expect_ghost_text("barge()")
+
+
+def test_implement_function_can_be_cancelled(code):
+    text = STUB.replace("6", "'no body guesses this: 5f1c9e'").replace(
+        "double(3)", "hashlib.md5(repr(double(3)).encode()).hexdigest()"
+    )
+    code.open("hopeless.py", f"import hashlib\n\n{text}")
+    code.command("TreeCoder: Implement Function at Cursor")
+    expect(code.notifications).to_contain_text("Implement function")
+    code.click("Cancel")
+    expect(code.notifications).to_contain_text("Cancelled. Nothing was changed.")
+    expect(code.shown()).to_contain_text("pass")
+
+
+def test_implement_function(code):
+    code.open("maths.py", STUB)
+    code.press("Control+.")
+    expect(code.page.locator(".action-widget")).to_contain_text("Implement function")
+    code.press("Enter")
+    expect(code.notifications).to_contain_text("Passed")
+    doctest = [sys.executable, "-m", "doctest", "-v", code.file]
+    assert code.saved().startswith(STUB.partition("pass")[0])
+    assert "1 passed" in subprocess.run(doctest, capture_output=True, text=True).stdout
+
+
+def test_a_broken_model_is_named_and_only_the_users_settings_are_sent(start, tmp_path):
+    (tmp_path / "treecoder.toml").write_text('model = "/no/model/of/the/project"')
+    write_json(tmp_path / ".vscode/settings.json", {"treecoder.model": "/no/model/of/the/editor"})
+    with start(tmp_path, settings={}, environment=WITH_SERVER) as code:
+        code.open("query.sql", "SELECT ‸")
+        code.expect_status("TreeCoder: error.*of/the/editor.*Set `model`")
+        code.configure({})
+        code.expect_status("TreeCoder: error.*of/the/project")
+
+
+def test_a_missing_server_is_offered_and_an_untrusted_one_does_not_run(start, tmp_path):
+    server, trace = tmp_path / "server.sh", tmp_path / "it-ran"
+    server.write_text(f"#!/bin/sh\ntouch '{trace}'\nexit 1\n")
+    server.chmod(0o755)
+    write_json(tmp_path / ".vscode/settings.json", {"treecoder.serverPath": "./server.sh"})
+    folders = os.environ["PATH"].split(os.pathsep)
+    bare = os.pathsep.join(it for it in folders if not shutil.which("treecoder", path=it))
+    with start(tmp_path, settings={}, trusted=False, environment={"PATH": bare}) as code:
+        code.open("notes.txt", "‸")
+        expect(code.status).to_be_hidden()
+        code.open("main.py", "‸")
+        code.expect_status("TreeCoder: not installed")
+        code.click("Install…")
+        expect(code.page.get_by_role("dialog", name="Install")).to_contain_text("MB to download")
+        code.click("Cancel")
+        assert not trace.exists()
+
+        code.command("Workspaces: Manage Workspace Trust")
+        code.page.locator(".workspace-trust-editor").get_by_role(
+            "button", name="Trust"
+        ).first.click()
+        code.open("trusted.py", "‸")
+        code.expect_status("TreeCoder: stopped.*server.sh stopped.*Show Log")
+        assert trace.exists()
