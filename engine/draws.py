@@ -15,6 +15,8 @@ T = TypeVar("T")
 MAX_DRAWS = 256
 PATIENCE = 20_000
 """How many tokens may be drawn in a row without reaching a valid text."""
+MIN_ATTEMPTS = 8
+"""Many long samples side by side would use that patience up before the first of them ends."""
 
 
 class Draws:
@@ -26,7 +28,7 @@ class Draws:
     def __init__(self, search: Search, max_draws: int, temperature: float = 1.0) -> None:
         self.search, self.max_draws = search, max_draws
         self.urns = Urns(search, temperature)
-        self._fits = cache(search.fits)
+        self._fits = cache(search.judge.fits)
         self._in_vain = 0
 
     def masked(self, node: Node) -> Walk[Node | None]:
@@ -73,9 +75,11 @@ class Draws:
 
     def persist(self, attempt: Callable[[], Walk[T | None]]) -> Walk[T | None]:
         """Repeat an attempt until it succeeds or patience runs out."""
+        attempts = 1
         while (result := (yield from attempt())) is None:
-            if self._in_vain > PATIENCE:
+            if attempts >= MIN_ATTEMPTS and self._in_vain > PATIENCE:
                 return None
+            attempts += 1
         return result
 
     def _pick(self, node: Node, scale: dict[Node, float]) -> Walk[Node | None]:

@@ -9,19 +9,18 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
-from .constraint import Constraint, Masking, Proposing, Verdict
-from .ending import End, Ending, at_end_token
+from .constraint import Constraint, Verdict
+from .ending import Ending, at_end_token
 from .expansion import Expansion
-from .experts import Expert, consult, convene, masks, per_token
+from .experts import convene
 from .healing import HealedPrompt
-from .model import Interrupted, Model, Row, Tokens
+from .judge import Judge
+from .model import Interrupted, Model, Row
 from .termination import Termination
 from .tree import Node, Rejection, Tree
 from .walks import Walk
 
 PROPOSED_TOKENS = 3
-UNMASKED_LOGP = math.log(0.01)
-"""An ending may cut off the bytes that a mask objects to, so a token this likely gets a check."""
 
 
 @runtime_checkable
@@ -62,15 +61,13 @@ class Search:
     ) -> None:
         self.tree = Tree(Node(experts=convene(constraints)))
         self.rng = np.random.default_rng(seed)
-        self._vocabulary = model.vocabulary
         self._prompt = HealedPrompt(model, prompt, heal=heal)
-        self._room = model.max_tokens - len(self._prompt.head)
-        self._max_tokens = max_tokens
-        self._has_masks = any(isinstance(it, Masking) for it in constraints)
+        room = model.max_tokens - len(self._prompt.head) + 1  # The last token is never read.
+        self.judge = Judge(model.vocabulary, ending, self._prompt.forced, min(room, max_tokens))
+        self.fully_masked: set[Node] = set()
+        """The nodes after which `logprobs` has left only tokens that fit."""
         self._until = until
-        self._ending = ending
         self._steered: set[Node] = set()
-        self._fully_masked: set[Node] = set()
         self._grown: set[Node] = set()
         self._batch: dict[Node, Row] = {}
 
@@ -106,7 +103,7 @@ class Search:
             return [self._batch[node] for node in nodes]
         self.tree.expansions += len(set(nodes))
         rows = self._prompt.logprobs([node.tokens for node in nodes], self._until.urgent)
-        return list(map(self._masked, nodes, rows)) if self._has_masks else rows
+        return list(map(self._masked, nodes, rows))
 
     def heed_stop(self) -> None:
         if self._until.urgent():
@@ -139,44 +136,25 @@ class Search:
         """The node that `token` leads to, created unchecked if it is new."""
         if token not in parent.children:
             tokens = (*parent.tokens, token)
-            logp = parent.logp + float(row[token])
-            self.tree.add(parent, Node(parent, tokens, self._written(tokens), logp, parent.logw))
+            text, logp = self.judge.written(tokens), parent.logp + float(row[token])
+            self.tree.add(parent, Node(parent, tokens, text, logp, parent.logw))
         return parent.children[token]
 
     def check(self, node: Node) -> bool:
         """Put a node to the ending and the constraints, once. Is it still alive?"""
-        if node.parent and node.experts is None:
+        if node.experts is None:
             self.heed_stop()
-            assert node.parent.experts is not None, "only a checked node may be given children"
-            if rejection := self._judge(node, node.parent.experts):
-                self.tree.close(node, rejection)
+            self.judge.check(node, self.tree)
         return node.rejection is None
-
-    def fits(self, node: Node) -> bool:
-        """Would a mask let the node through? Unlike `check`, this ends no text and runs no test."""
-        assert node.parent and node.parent.experts is not None
-        final = not self._vocabulary.pieces[node.tokens[-1]]
-        heard = consult(per_token(node.parent.experts), self._written(node.tokens), finished=final)
-        return not any(expert.vetoes for expert in heard)
-
-    def is_masked(self, node: Node) -> bool:
-        """Did `logprobs` leave only tokens that fit possible after the node?"""
-        return node in self._fully_masked or not per_token(node.experts or ())
 
     def steer(self, node: Node) -> list[Node]:
         """New nodes beside one that a constraint objects to: the likeliest that it proposes."""
-        parent = node.parent
-        if not (node.rejection or (node.is_open and node.step_logw < 0)):
+        parent, is_faulted = node.parent, node.rejection or (node.is_open and node.step_logw < 0)
+        if not is_faulted or parent is None or parent in self._steered:
             return []
-        objectors = (it.constraint for it in reversed(node.experts or ()) if it.objects)
-        constraint = next(objectors, None)
-        if parent is None or parent in self._steered or not isinstance(constraint, Proposing):
+        if (tokens := self.judge.proposals(node)) is None:
             return []
         self._steered.add(parent)
-        [state] = (it.state for it in parent.experts or () if it.constraint is constraint)
-        texts = [self._owed(parent) + text for text in constraint.proposals(state)]
-        if not (tokens := self._vocabulary.spelling(texts)):
-            return []
         [row] = self._prompt.logprobs([parent.tokens], self._until.urgent)
         likeliest = heapq.nlargest(PROPOSED_TOKENS, sorted(tokens), key=row.__getitem__)
         new = (it for it in likeliest if it not in parent.children and row[it] > -math.inf)
@@ -199,44 +177,13 @@ class Search:
             elif node.rejection is None:
                 yield node
 
-    def _written(self, tokens: Tokens) -> bytes:
-        return self._vocabulary.decode(tokens)[len(self._prompt.forced) :]
-
-    def _owed(self, node: Node) -> bytes:
-        """What the node has yet to restore of a healed prompt."""
-        return self._prompt.forced[len(self._vocabulary.decode(node.tokens)) :]
-
     def _masked(self, node: Node, row: Row) -> Row:
-        experts = per_token(node.experts or ())
-        if self._owed(node) or not (found := masks(experts, node.text, self._vocabulary)):
+        allowed, is_exact = self.judge.mask(node, row)
+        if is_exact:
+            self.fully_masked.add(node)
+        if allowed is None:
             return row
-        allowed = np.logical_and.reduce(found)
-        if self._ending is not at_end_token:
-            allowed |= row >= UNMASKED_LOGP
-        elif len(found) == len(experts):
-            self._fully_masked.add(node)
         if not allowed[likeliest := int(row.argmax())]:
             # The model's own choice stays in the tree as a dead branch, with its reason.
             self.check(self.child(node, likeliest, row))
         return np.where(allowed, row, np.float32(-np.inf))
-
-    def _judge(self, node: Node, experts: Sequence[Expert]) -> Rejection | None:
-        final = not self._vocabulary.pieces[node.tokens[-1]]
-        end = self._ending(node.text, final=final) if final or node.text else None
-        if end is None and len(node.tokens) > self._room:
-            end = End(node.text, -math.inf, "the text fills the model's context")
-        if end is None and len(node.tokens) >= self._max_tokens:
-            end = End(node.text, -math.inf, f"the text does not end in {self._max_tokens} tokens")
-        if end and end.logw == -math.inf:
-            node.experts, node.logw = (), -math.inf
-            return Rejection("ending", Verdict.rejected(end.reason))
-
-        node.text = end.text if end else node.text
-        node.experts = consult(experts, node.text, finished=end is not None)
-        node.logw = sum(expert.logw for expert in node.experts) + (end.logw if end else 0.0)
-        for expert in node.experts:
-            if expert.verdict and expert.vetoes:
-                return Rejection(expert.constraint.name, expert.verdict)
-        if end:
-            self.tree.close(node)
-        return None

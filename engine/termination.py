@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from threading import Event
 
 from .model import Stop, never
-from .tree import Tree, by_score
+from .tree import Tree
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def after_stall(steps: int, progress: Callable[[Tree], object]) -> Termination:
 
 def when_settled() -> Termination:
     """Scores only fall, so no active node can beat a complete one any more."""
-    return Termination(lambda tree: max(map(by_score, tree.active)) <= tree.best_score)
+    return Termination(lambda tree: all(node.score <= tree.best_score for node in tree.active))
 
 
 def after_seconds(seconds: float) -> Termination:

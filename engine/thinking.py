@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .constraint import Cadence, Constraint, Verdict
+from .constraint import Cadence, Constraint, Mask, Masking, Verdict
 from .model import Model, View
 from .vocabulary import Vocabulary
 
@@ -62,6 +62,11 @@ class AfterThinking:
         if answer_in(state.text) is None:
             return Verdict.rejected("the text ends in mid-thought")
         return _placed(self.constraint.finish(state.state), state.text)
+
+    def mask(self, state: _Heard, vocabulary: Vocabulary, /) -> Mask | None:
+        if isinstance(self.constraint, Masking) and answer_in(state.text):
+            return self.constraint.mask(state.state, vocabulary)
+        return None
 
 
 def _placed(verdict: Verdict, text: bytes) -> Verdict:

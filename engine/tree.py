@@ -56,6 +56,12 @@ class Node:
         return self.logw - self.parent.logw if self.parent else self.logw
 
     @property
+    def inherited(self) -> tuple[Expert, ...]:
+        """The experts as they stood before the last token."""
+        assert self.parent and self.parent.experts is not None, "only a checked node has children"
+        return self.parent.experts
+
+    @property
     def is_open(self) -> bool:
         return self.status in (Status.ACTIVE, Status.INACTIVE)
 

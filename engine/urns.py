@@ -41,7 +41,7 @@ class Urns(dict[Node, Urn]):
                 _, masses = self._spread(row)
                 shares = masses / masses.sum()
                 entropy = max(0.0, -float(np.sum(shares * np.log(shares + 1e-300))))
-                self[node] = Urn(float(masses.sum()), entropy, self._search.is_masked(node))
+                self[node] = Urn(float(masses.sum()), entropy, node in self._search.fully_masked)
         return self[node]
 
     def pick(self, node: Node, scale: Mapping[Node, float]) -> Walk[Node | None]:
