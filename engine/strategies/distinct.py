@@ -13,13 +13,16 @@ from ..search import Search
 from ..tree import Node
 from ..walks import Walk
 
+MIN_DETOUR_LOGQ = -5.0
+"""A token with a smaller share is not worth a detour round a fault."""
+
 
 @dataclass(frozen=True)
 class Distinct:
     """The greedy text alone, then `width` samples at a time among the `j` likeliest tokens.
 
     A sample that ends makes way for a new one at once, so every pass is full. One that is
-    rejected at an offset goes back only that far, up to `j` times for each place.
+    rejected at an offset goes back only that far, and takes a token not yet blamed there.
     """
 
     width: int
@@ -47,15 +50,22 @@ class Distinct:
     def _advance(self, search: Search, node: Node, is_greedy: bool) -> Node | None:
         """Go down to a node that the model has not read yet. None if the sample ends first."""
         here: Node | None = node
+        is_detour = False
         while here and here.is_open and here.children and here.penalty < np.inf:
             children, untried = list(here.children.values()), self._untried(here)
+            if is_detour:
+                is_blamed = np.array([child.visits > 0 for child in children])
+                untried[is_blamed | (untried < MIN_DETOUR_LOGQ)] = -np.inf
+                if untried.max() == -np.inf:
+                    return None
             noise = 0.0 if is_greedy else search.rng.gumbel(size=len(children))
             child = children[int(np.argmax(untried + noise))]
             if not search.check(child):
                 search.steer(child)
             elif child.is_open and not child.children:
                 return child
-            here = child if child.is_open else self._retire(child)
+            is_detour = not child.is_open
+            here = self._retire(child) if is_detour else child
         if here is node and not node.is_open:
             self._retire(node)  # No token can follow it.
         return None
@@ -69,9 +79,9 @@ class Distinct:
         fault = ended.rejection and ended.rejection.verdict.byte_offset
         if fault is None or not ancestors:
             return None
-        resume = next((node for node in ancestors if len(node.text) <= fault), ancestors[-1])
-        resume.visits += 1
-        return resume if resume.visits <= self.j else None
+        blamed = [ended, *(node for node in ancestors[:-1] if len(node.text) > fault)][-1]
+        blamed.visits += 1
+        return blamed.parent
 
     def _untried(self, node: Node) -> np.ndarray:
         """The log of each child's share of the node, less what has been tried below the child."""

@@ -55,6 +55,19 @@ def test_a_sample_goes_back_only_as_far_as_the_fault():
     assert {tree.complete[0].text for tree in trees} == {b"ay"}
 
 
+def test_it_then_avoids_the_token_at_fault_though_most_of_the_probability_is_left_there():
+    table = {"": {"a": 1}, "a": {"x": 0.9, "y": 0.1}, "x": {"1": 0.4, "2": 0.3, "3": 0.3}}
+    model, tried = TableModel(table | {last: {"": 1} for last in "123y"}), []
+
+    def end(text):
+        tried.append(text)
+        return Verdict.rejected("x", 1) if "x" in text else True
+
+    rule = Rule(end=end, cadence=Cadence.END)
+    Search(model, model.vocabulary.start, [rule], until=after_complete(1)).run(Distinct(8))
+    assert tried == ["ax1", "ay"]
+
+
 def test_temperature_sharpens_plain_sampling():
     counts = {it.text: it.count for it in by_count(run(Sampling(3000, temperature=0.5)))}
     assert counts[b"bx"] / 3000 == pytest.approx(0.16 / 0.52, abs=0.03)
