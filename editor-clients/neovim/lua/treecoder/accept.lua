@@ -9,6 +9,9 @@ local function insert(text)
   local lines = vim.split(text, "\n", { plain = true })
   vim.api.nvim_buf_set_text(0, row - 1, col, row - 1, col, lines)
   vim.api.nvim_win_set_cursor(0, { row + #lines - 1, (#lines == 1 and col or 0) + #lines[#lines] })
+  if vim.fn.complete_info({ "mode" }).mode ~= "" then
+    vim.fn.complete(vim.fn.col("."), {}) -- Closes the menu, whose next key would undo the text.
+  end
 end
 
 ---Whether the lines just written use a name that the command imports.

@@ -32,9 +32,19 @@ local function on_status(_, params, context)
   end
 end
 
+local function on_init(client)
+  client_id = client_id or client.id -- After `:lsp restart`, which starts a client of its own.
+  suggestions.intercept(client)
+end
+
 local function on_exit(code, signal, id)
-  if id == client_id then
-    client_id = nil
+  if id ~= client_id then
+    return
+  end
+  client_id = nil
+  if code == 0 and signal == 0 then
+    status.set({ state = "idle", label = "stopped", message = "Stopped. Run :TreeCoder restart." })
+  else
     local message = "The server ended (exit code %d, signal %d). See %s, then :TreeCoder restart."
     status.fail(message:format(code, signal, vim.lsp.log.get_filename()))
   end
@@ -59,9 +69,10 @@ local function start(buf)
       ["workspace/applyEdit"] = edits.apply,
     },
     get_language_id = options.language,
-    on_init = suggestions.intercept,
+    on_init = on_init,
     on_attach = function(_, attached)
       vim.lsp.inline_completion.enable(true, { bufnr = attached })
+      vim.schedule(suggestions.request) -- The user may be in Insert mode already.
     end,
     on_exit = vim.schedule_wrap(on_exit),
   }, {

@@ -1,0 +1,442 @@
+"""Real Neovim in a terminal, with the plug-in as vim.pack installs it, and the real server."""
+
+import itertools
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pynvim
+import pytest
+
+from tests.editors.terminal import Terminal, program, settings_for
+
+REPOSITORY = Path(__file__).parents[2]
+TREECODER = str(Path(sys.executable).with_name("treecoder"))
+KEYS = {"accept": "<Tab>", "accept_word": "<M-w>", "accept_line": "<M-l>", "next": "<M-n>"}
+KEYS |= {"previous": "<M-p>", "dismiss": "<M-d>", "ask": "<M-a>"}
+INIT = """
+vim.o.swapfile = false
+vim.pack.add({ { src = vim.g.source, name = "treecoder" } }, { confirm = false })
+vim.o.statusline = "%{%v:lua.require'treecoder'.statusline()%}"
+"""
+TYPING_S = float(os.environ.get("TREECODER_TYPING_S", "4"))
+
+PETS = (
+    "class Pet:\n    def __init__(self, name, age, owner):\n"
+    "        self.name = name\n        self.age = age\n        self.owner =‸\n"
+)
+SQUARES = "a2 = pow(a, 2) + 1\nb2 = pow(b, 2) + 1\nc2 = pow(c, 2) + 1\nd2 = ‸\n"
+SQUARES = "a, b, c, d = 1, 2, 3, 4\n" + SQUARES
+STUB = '# 🧺\ndef double(x):\n    """Return x times two."""\n    pass‸\n'
+DONE = r'# 🧺\ndef double\(x\):\n    """Return x times two."""\n    return (x \* 2|2 \* x)\n'
+
+
+class Neovim(Terminal):
+    def __init__(self, home, source):
+        (home / "config/nvim").mkdir(parents=True)
+        (home / "config/nvim/init.lua").write_text(f"vim.g.source = '{source.as_uri()}'{INIT}")
+        self.folder = home / "my project"
+        (self.folder / ".git").mkdir(parents=True)
+        super().__init__(home, [program("nvim"), "--listen", home / "nvim"], cwd=self.folder)
+        self.until((home / "nvim").exists)
+        self.api = pynvim.attach("socket", path=str(home / "nvim"))
+        self.until(lambda: self.dismiss_prompt() and self.api.vvars["vim_did_enter"])
+        self._names = (f"file{number}.py" for number in itertools.count())
+
+    def close(self):
+        self.api.close()
+        super().close()
+
+    def dismiss_prompt(self):
+        is_blocked = self.api.api.get_mode()["blocking"]
+        return not (is_blocked and self.api.input("<CR>"))
+
+    def lua(self, code, *arguments):
+        return self.api.exec_lua(code, *arguments)
+
+    def setup(self, **options):
+        self.lua("require('treecoder').setup(...)", options)
+
+    def press(self, keys):
+        self.api.input(keys)
+
+    def command(self, line):
+        self.press(f"<C-\\><C-n>:{line}<CR>")
+
+    def edit(self, text, name=None):
+        """Open `text` as a file or, if `name` is empty, in a new buffer. Insert at `‸`."""
+        self.press("<C-\\><C-n>")
+        self.until(self.dismiss_prompt)
+        name = next(self._names) if name is None else name
+        above = text.partition("‸")[0].removeprefix("\ufeff").split("\n")
+        if name:
+            (self.folder / name).write_bytes(text.replace("‸", "").encode())
+            self.api.command(f"edit {self.api.funcs.fnameescape(name)}")
+        else:
+            self.api.command("enew | set filetype=python")
+            self.api.current.buffer[:] = text.replace("‸", "").splitlines()
+        self.press(f"i<Cmd>call cursor({len(above)}, {len(above[-1].encode()) + 1})<CR>")
+
+    def text(self):
+        return "".join(f"{line}\n" for line in self.api.current.buffer)
+
+    def suggestion(self):
+        return self.lua("return require('treecoder').suggestion()")
+
+    def ghost(self):
+        """What Neovim draws, without asking the plug-in."""
+        namespace = self.api.api.get_namespaces()["nvim.lsp.inline_completion"]
+        marks = self.api.api.buf_get_extmarks(0, namespace, 0, -1, {"details": True})
+        lines = (line for *_, it in marks for line in (it["virt_text"], *it.get("virt_lines", ())))
+        return "\n".join(line[0][0] for line in lines)
+
+    def pending(self):
+        return self.lua("return vim.tbl_count(vim.lsp.get_clients()[1].requests)")
+
+    def sees_in_status_line(self, text):
+        self.until(lambda: text in self.screen().splitlines()[-2])
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A git repository with the plug-in as it is now, committed or not."""
+    folder = tmp_path_factory.mktemp("repository")
+    for part in "lua", "editor-clients/neovim":
+        shutil.copytree(REPOSITORY / part, folder / part)
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for step in "init --quiet", "add .", "commit --quiet --no-gpg-sign --message=plug-in":
+        subprocess.run([*git, *step.split()], check=True)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def running(source, tmp_path_factory, small_model_folder):
+    nvim = Neovim(tmp_path_factory.mktemp("nvim"), source)
+    nvim.setup(cmd=TREECODER, keys=KEYS, settings=settings_for(small_model_folder))
+    yield nvim
+    nvim.close()
+
+
+@pytest.fixture
+def nvim(running):
+    """One editor and one server for all tests, none of which may raise a Lua error."""
+    yield running
+    running.press("<C-\\><C-n>")
+    running.until(running.dismiss_prompt)
+    error = running.api.vvars["errmsg"]
+    running.api.command("let v:errmsg = '' | silent only | silent %bwipeout! | mode")
+    assert not error
+
+
+@pytest.fixture
+def fresh(source, tmp_path_factory):
+    """An editor in which `setup()` has not been called."""
+    nvim = Neovim(tmp_path_factory.mktemp("nvim"), source)
+    yield nvim
+    nvim.close()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "seen", "inserted"),
+    [
+        ("pets.py", PETS, "self.owner = owner", "owner"),
+        ("crlf.py", "\ufeff" + PETS.replace("\n", "\r\n"), "self.owner = owner", "owner"),
+        ("tabs.py", PETS.replace("    ", "\t"), "self.owner = owner", "owner"),
+        (
+            "paniers d'été 100%.py",
+            "a = 1\nb = 2\nc = 3\nprint('é🧺', a)\nprint('é🧺', b)\nprint('é🧺',‸)\n",
+            "', c)",
+            "c",
+        ),
+        ("q.sql", "SELECT id FROM a;\nSELECT id FROM b;\nSELECT‸ FROM c;\n", "id FROM c", "id"),
+    ],
+    ids=["plain", "BOM and CRLF", "tabs", "non-ASCII", "SQL"],
+)
+def test_type_see_and_accept(nvim, name, text, seen, inserted):
+    nvim.edit(text, name)
+    nvim.type(" ")
+    nvim.sees(seen)
+    nvim.sees_in_status_line("✓ syntax")
+    assert seen not in nvim.text()
+    nvim.type("\t")
+    nvim.until(lambda: seen in nvim.text())
+    nvim.api.command("silent write")
+    assert (nvim.folder / name).read_bytes() == text.replace("‸", f" {inserted}").encode()
+
+
+def test_unnamed_buffers_are_told_apart_and_may_get_a_name(nvim):
+    nvim.edit(SQUARES, name="")
+    nvim.sees("d2 = pow(d, 2) + 1")
+    nvim.edit(PETS.replace("‸", " ‸"), name="")
+    nvim.sees("self.owner = owner")
+    for step in "buffer #", "write named.py", "file renamed.py", "saveas saved.py", "edit!":
+        nvim.press(f"<Esc>:silent {step}<CR>GA")
+        assert nvim.until(nvim.ghost) == "pow(d, 2) + 1"
+
+
+@pytest.mark.parametrize("accept", ["<Tab>", "<Cmd>lua vim.lsp.inline_completion.get()<CR>"])
+def test_typing_along_a_suggestion_and_accepting_doubles_nothing(nvim, accept):
+    nvim.edit(SQUARES)
+    nvim.until(nvim.ghost)
+    nvim.press("pow(")
+    assert nvim.ghost() == "d, 2) + 1"
+    nvim.press("<BS>")
+    assert nvim.ghost() == "(d, 2) + 1"
+    nvim.press(accept)
+    nvim.until(lambda: not nvim.text().endswith("pow\n"))
+    assert nvim.text() == SQUARES.replace("‸", "pow(d, 2) + 1")
+
+
+def test_accepting_closes_the_completion_menu(nvim):
+    nvim.edit(SQUARES)
+    nvim.until(nvim.ghost)
+    nvim.press("<Cmd>setlocal autocomplete<CR>p")
+    nvim.until(nvim.api.funcs.pumvisible)
+    nvim.press("<Tab>")
+    assert not nvim.api.funcs.pumvisible()
+    nvim.press("<C-e><Esc>")
+    assert nvim.text() == SQUARES.replace("‸", "pow(d, 2) + 1")
+
+
+def test_keys_that_arrive_at_once_keep_their_order(nvim):
+    nvim.edit(SQUARES)
+    nvim.until(nvim.ghost)
+    nvim.press("po<Tab>00<Esc>")
+    assert nvim.text() == SQUARES.replace("‸", "pow(d, 2) + 100")
+
+
+@pytest.mark.parametrize("keys", ["~", "<Up>", "<Left>", "<Del>", "<C-c>", "<Esc>", "<M-d>"])
+def test_a_suggestion_goes_at_once_when_it_no_longer_fits(nvim, keys):
+    nvim.edit(SQUARES + "\n")
+    nvim.until(nvim.ghost)
+    nvim.press("<Cmd>let b:treecoder_enabled = v:false<CR>")
+    nvim.press(keys)
+    nvim.until(lambda: not nvim.ghost())
+    nvim.press("<Tab>")
+    assert "pow(d" not in nvim.text()
+
+
+def test_accepting_by_word(nvim):
+    nvim.edit(SQUARES)
+    nvim.until(nvim.ghost)
+    for taken in "pow", "pow(", "pow(d", "pow(d,", "pow(d, 2":
+        nvim.press("<M-w>")
+        assert nvim.text() == SQUARES.replace("‸", taken)
+        assert taken + nvim.ghost() == "pow(d, 2) + 1"
+
+
+def test_accepting_a_block_by_line(nvim):
+    point = "class {}:\n\tdef __init__(self, x, y):{}\n"
+    body = "\n\t\tself.x = x\n\t\tself.y = y"
+    text = "\n".join([point.format("A", body), point.format("B", body), point.format("C", "‸")])
+    nvim.edit(text)
+    assert nvim.until(nvim.ghost) == body
+    nvim.press("<M-l>")
+    assert nvim.text() == text.replace("‸", "\n\t\tself.x = x")
+    nvim.press("<M-l>")
+    assert nvim.text() == text.replace("‸", body)
+
+
+@pytest.mark.parametrize(("key", "name"), [("<Tab>", "counts.py"), ("<M-w>", "")])
+def test_accepting_a_name_adds_its_import(nvim, key, name):
+    nvim.edit("import os\n\npath = os.getcwd()\ncounts = defaultd‸\n", name)
+    suggestion = nvim.until(nvim.ghost)
+    nvim.press(key)
+    nvim.until(lambda: "import defaultdict" in nvim.text())
+    if key != "<Tab>":
+        assert "ict" + nvim.ghost() == suggestion
+        nvim.press("<Tab>")
+    nvim.press("  # here")
+    nvim.until(lambda: not nvim.pending())
+    assert nvim.text() == (
+        "import os\nfrom collections import defaultdict\n\npath = os.getcwd()\n"
+        f"counts = defaultd{suggestion}  # here\n"
+    )
+
+
+def test_cycling_through_the_alternatives(nvim):
+    nvim.edit("import math\n\nangle = 0.5\nvalue = math.‸\n")
+    best = nvim.until(nvim.ghost)
+    nvim.press("<M-n>")
+    second = nvim.ghost()
+    assert second not in ("", best)
+    nvim.sees(f"{second} (2/")
+    nvim.press("<M-p>")
+    assert nvim.ghost() == best
+    nvim.press(f"<M-n>{second[0]}<Tab>")
+    assert nvim.text().endswith(f"math.{second}\n")
+
+
+def test_switched_off_it_answers_only_when_asked(nvim):
+    nvim.edit(SQUARES)
+    nvim.until(nvim.ghost)
+    nvim.press("<Cmd>TreeCoder toggle<CR>")
+    nvim.sees_in_status_line("TreeCoder off")
+    assert not nvim.ghost()
+    nvim.press("<M-a>")
+    assert nvim.until(nvim.ghost) == "pow(d, 2) + 1"
+    nvim.press("<M-d>p<Cmd>TreeCoder toggle<CR>")
+    assert nvim.until(nvim.ghost) == "ow(d, 2) + 1"
+
+
+def test_the_manual_mode_of_the_server(nvim):
+    (nvim.folder / "manual").mkdir()
+    (nvim.folder / "manual/treecoder.toml").write_text("suggest.automatic = false")
+    nvim.edit(SQUARES, "manual/squares.py")
+    nvim.sees_in_status_line("TreeCoder manual")
+    nvim.press("<M-a>")
+    assert nvim.until(nvim.ghost) == "pow(d, 2) + 1"
+
+
+def test_the_status_says_why_nothing_is_shown(nvim):
+    (nvim.folder / "private").mkdir()
+    (nvim.folder / "private/treecoder.toml").write_text('exclude = ["*.py"]')
+    nvim.edit(SQUARES, "private/squares.py")
+    nvim.sees_in_status_line("TreeCoder off here")
+    nvim.command("TreeCoder status")
+    nvim.sees("`exclude`")
+
+
+def test_explaining_the_last_search(nvim):
+    nvim.edit(SQUARES)
+    nvim.until(nvim.ghost)
+    nvim.command("TreeCoder explain")
+    nvim.until(lambda: len(nvim.api.windows) == 2)
+    assert "pow(d, 2) + 1" in nvim.text()
+
+
+def test_implement_function_lands_in_its_place_though_a_key_overtakes_it(nvim):
+    nvim.edit(STUB)
+    nvim.until(lambda: nvim.lua("return #vim.lsp.get_clients({ bufnr = 0 }) > 0"))
+    nvim.lua("""
+        local handlers = vim.lsp.get_clients()[1].handlers
+        local apply = handlers["workspace/applyEdit"]
+        handlers["workspace/applyEdit"] = function(...)
+          handlers["workspace/applyEdit"] = apply
+          vim.api.nvim_buf_set_lines(0, 0, 0, true, { "# late", "" })
+          return apply(...)
+        end
+    """)
+    nvim.command("TreeCoder implement")
+    nvim.until(lambda: nvim.dismiss_prompt() and "return" in nvim.text())
+    assert re.fullmatch(f"# late\n\n{DONE}", nvim.text())
+
+
+def test_trusting_a_folder_and_cancelling_a_search_that_cannot_succeed(nvim):
+    text = (
+        'def one():\n    """\n    >>> one() == 1 and one() is None\n    True\n    """\n    pass\n'
+    )
+    trusted = nvim.folder.parent / "config/treecoder/trusted-folders.txt"
+    nvim.edit(text.replace("pass", "pass‸"))
+    nvim.until(lambda: nvim.lua("return #vim.lsp.get_clients({ bufnr = 0 }) > 0"))
+    nvim.command("TreeCoder trust")
+    nvim.sees("[N]o")
+    nvim.type("y")
+    nvim.until(lambda: trusted.exists() and str(nvim.folder) in trusted.read_text())
+    nvim.until(lambda: nvim.dismiss_prompt() and not nvim.pending())
+
+    nvim.command("TreeCoder implement")
+    nvim.sees("Implement function: ")
+    nvim.command("TreeCoder cancel")
+    nvim.sees("Cancelled. Nothing was changed.")
+    assert nvim.text() == text
+    nvim.command("TreeCoder untrust")
+    nvim.until(lambda: str(nvim.folder) not in trusted.read_text())
+
+
+def test_fast_typing_leaves_no_stale_suggestion_backlog_or_misplaced_edit(nvim):
+    """Ten keys a second. At a line's start the typist waits for a suggestion, to type over it."""
+    lines = (f"e{n} = {('pow(d, 2) + 1', 'pow(a, 3) - 7', '[b, c]')[n % 3]}\n" for n in range(999))
+    keys = "".join(["pow(d, 2) - 1\n", *lines])[: round(10 * TYPING_S)].rpartition("\n")[0] + "\n"
+    nvim.edit(SQUARES)
+    nvim.until(nvim.ghost)
+    nvim.lua("""
+        _G.offered = {}
+        vim.lsp.get_clients()[1].rpc.request = (function(request)
+          return function(method, params, callback, ...)
+            local line = vim.api.nvim_get_current_line()
+            return request(method, params, function(failure, result, ...)
+              for _, item in ipairs(result and result.items or {}) do
+                table.insert(offered, { params.position.line, line .. item.insertText })
+              end
+              return callback(failure, result, ...)
+            end, ...)
+          end
+        end)(vim.lsp.get_clients()[1].rpc.request)
+        table.insert(offered, { 4, "d2 = pow(d, 2) + 1" })
+    """)
+    seen = 0
+    for count, key in enumerate(keys, 1):
+        due = time.monotonic() + 0.1
+        nvim.press(key)
+        if ghost := nvim.ghost():
+            *above, line = SQUARES.replace("‸\n", keys[:count]).split("\n")
+            assert [len(above), line + ghost] in nvim.lua("return offered")
+            seen += 1
+        assert nvim.pending() <= 2
+        time.sleep(max(0, due - time.monotonic()))
+    assert seen
+    assert nvim.text() == SQUARES.replace("‸", keys)
+
+    nvim.press("a3 = pow(a, 3)\nb3 = pow(b, 3)\nc3 = ")
+    assert nvim.until(nvim.ghost) == "pow(c, 3)"
+    assert not nvim.pending()
+
+
+def test_it_takes_no_key_and_starts_no_server_unasked(fresh):
+    mappings = [fresh.api.api.get_keymap(mode) for mode in "inv"]
+    fresh.setup(cmd=TREECODER)
+    fresh.edit("Dear diary‸", "notes.txt")
+    assert [fresh.api.api.get_keymap(mode) for mode in "inv"] == mappings
+    assert fresh.lua("return vim.lsp.get_clients({ _uninitialized = true })") == []
+    assert fresh.lua("return require('treecoder').statusline()") == ""
+
+    fresh.api.command("inoremap <M-w> !")
+    for _ in range(2):
+        fresh.setup(cmd=TREECODER, keys=KEYS)
+    fresh.press("<M-w><Tab>.")
+    assert fresh.text() == "Dear diary!\t.\n"
+
+
+def test_a_broken_set_up_says_what_is_wrong(fresh):
+    fresh.setup(cmd="no-such-program")
+    fresh.edit(PETS)
+    fresh.sees_in_status_line("TreeCoder error")
+    fresh.command("checkhealth treecoder")
+    fresh.sees("ERROR `no-such-program` was not found. Install it")
+    fresh.command("tabclose")
+
+    fresh.setup(cmd=TREECODER, settings={"inline": {"widht": 2}})
+    fresh.sees('Did you mean "width"?')
+
+    fresh.until(fresh.dismiss_prompt)
+    fresh.setup(cmd=[sys.executable, "-c", "raise SystemExit(3)"])
+    fresh.until(lambda: fresh.dismiss_prompt() and "ended" in fresh.api.command_output("TreeCoder"))
+    assert "exit code 3" in fresh.api.command_output("TreeCoder status")
+
+    with pytest.raises(pynvim.NvimError, match=r'no option "model", only .* go in `settings`'):
+        fresh.setup(model="auto")
+
+
+def test_checkhealth_reports_the_doctor_with_the_editors_settings(nvim, small_model_folder):
+    nvim.api.command("silent checkhealth treecoder")
+    report = nvim.until(lambda: "treecoder doctor" in nvim.text() and nvim.text())
+    nvim.api.command("tabclose")
+    assert small_model_folder.name in report.partition("treecoder doctor")[2]
+    assert "ERROR" not in report
+
+
+def test_the_help_has_every_subcommand_and_function(nvim, tmp_path):
+    doc = REPOSITORY / "editor-clients/neovim/doc"
+    shutil.copy(doc / "treecoder.txt", tmp_path)
+    nvim.api.command(f"helptags {nvim.api.funcs.fnameescape(str(tmp_path))}")
+    assert (tmp_path / "tags").read_text() == (doc / "tags").read_text(), "Run :helptags on doc/"
+    topics = [f":TreeCoder-{it}" for it in nvim.api.funcs.getcompletion("TreeCoder ", "cmdline")]
+    topics += [f"treecoder.{it}()" for it in nvim.lua("return vim.tbl_keys(require('treecoder'))")]
+    for topic in topics:
+        nvim.api.command(f"help {topic}")
+        assert f"*{topic}*" in nvim.api.current.line
