@@ -37,10 +37,19 @@ class LineEnding:
         if self._layout and (block := Block(self._layout, self._near, first)).is_wanted():
             lines = block.read(following, final=final)
             return None if lines is None else self._offer(lines)
+        if first.strip() and self._is_before_statement():
+            return self._offer(first, -math.inf, "runs into the code after the cursor")
         has_code_to_meet = self._near.code_after.partition("\n")[0].strip()
         if has_code_to_meet or (self._near.masked.literal and self._near.rest.strip()):
             return self._offer(first, UNMET_LOGW, "does not meet the text after the cursor")
         return self._offer(first)
+
+    def _is_before_statement(self) -> bool:
+        """Would a whole line run into the word after the cursor, or push it off its margin?"""
+        near = self._near
+        is_in_margin = not near.before[near.line_start :].strip()
+        rest = near.rest.lstrip() if is_in_margin else near.rest
+        return near.masked.literal is None and rest[:1].isidentifier()
 
     def _fitted(self, text: str) -> str:
         """Keep a trailing blank only where it parts the suggestion from what follows."""

@@ -46,7 +46,9 @@ class Buffer:
         top = max(0, first - 1)
         head = "".join(self._lines[top:first]) + self._lines[first][:start]
         lines = _split(head + change.text + self._lines[last][end:])
-        self._lines[top : last + 1] = lines if last == len(self._lines) - 1 else lines[:-1]
+        below = self._lines[last + 1 :]
+        # A new list, so that a copy of the buffer keeps its text.
+        self._lines = [*self._lines[:top], *(lines[:-1] if below else lines), *below]
 
     def cursor(self, position: types.Position) -> Cursor:
         number, column = self._clamp(position)

@@ -23,7 +23,7 @@ from ..completion.notebook import Cell
 from ..engine import Model, Tree
 from .log import with_source
 from .session import Session
-from .status import Outcome
+from .status import NOTHING_TO_ADD, Outcome
 
 log = logging.getLogger(__name__)
 
@@ -35,45 +35,55 @@ class Request:
     """Empty, at the cursor, unless the editor is about to put `chosen` in its place."""
     chosen: str = ""
     by_hand: bool = False
+    outlives_edits: bool = False
+    """A menu filters its entries as the user types on, and does not ask again meanwhile."""
 
 
 class InlineMode:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._in_flight: tuple[str, asyncio.Task[Any]] | None = None
+        self._in_flight: tuple[Request, asyncio.Task[Any]] | None = None
         self.last_search: tuple[str, Tree] | None = None
         """With its document's URI."""
 
     def supersede(self, uri: str | None = None) -> asyncio.Task[Any] | None:
         """Have the request in flight answered now, empty. Given `uri`, only if it is for that."""
-        if self._in_flight is None or uri not in (None, self._in_flight[0]):
+        if self._in_flight is None or uri not in (None, self._in_flight[0].uri):
             return None
         (_, task), self._in_flight = self._in_flight, None
         task.cancel()
         return task
 
+    def note_edit(self, uri: str) -> None:
+        if self._in_flight and not self._in_flight[0].outlives_edits:
+            self.supersede(uri)
+
     async def suggest(self, request: Request) -> tuple[Suggestion, ...]:
         """Never raises: on a null or an error, editors leave the old ghost text up."""
         started = time.monotonic()
         earlier, task, stop = self.supersede(), asyncio.current_task(), Event()
-        self._in_flight = (request.uri, task) if task else None
+        self._in_flight = (request, task) if task else None
         try:
+            outcome = await self._outcome(request, stop)
             if earlier and not earlier.done():
                 await asyncio.wait([earlier])  # Neovim shows whichever answer comes last.
-            outcome = await self._answer(request, stop)
         except asyncio.CancelledError:
             return ()
-        except NothingToComplete as error:
-            outcome = _silent("off here", str(error))
-        except SettingsError as error:
-            outcome = _silent("bad settings", str(error))
-        except Exception as error:
-            log.exception("A completion failed")
-            outcome = _silent("failed", f"The search failed: {error!r}. The log has more.")
         finally:
             stop.set()
         self._tell(request.uri, outcome, round(1000 * (time.monotonic() - started)))
         return outcome.completion.suggestions
+
+    async def _outcome(self, request: Request, stop: Event) -> Outcome:
+        try:
+            return await self._answer(request, stop)
+        except NothingToComplete as error:
+            return _silent("off here", str(error))
+        except SettingsError as error:
+            return _silent("bad settings", str(error))
+        except Exception as error:
+            log.exception("A completion failed")
+            return _silent("failed", f"The search failed: {error!r}. The log has more.")
 
     async def _answer(self, request: Request, stop: Event) -> Outcome:
         session, uri = self._session, request.uri
@@ -92,7 +102,8 @@ class InlineMode:
 
     def _tell(self, uri: str, outcome: Outcome, latency_ms: int) -> None:
         completion, fields = outcome.completion, outcome.fields(latency_ms)
-        if completion.tree:
+        # Editors ask again after an accepted line, and that search is not the one to explain.
+        if completion.tree and fields["label"] != NOTHING_TO_ADD:
             self.last_search = uri, completion.tree
         self._session.report(completion.message, notes=outcome.notes, uri=uri, **fields)
         log.info(

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -45,6 +46,7 @@ class Server(LanguageServer):
         )
         self.session = Session(options, self._send_status, self._show_error)
         self.deep = DeepMode(self, self.session)
+        self._stage: tuple[str, bool] | None = None
         self.inline = InlineMode(self.session)
         self.feature(types.INITIALIZE)(initialize)
         self.feature(types.INITIALIZED)(initialized)
@@ -63,6 +65,12 @@ class Server(LanguageServer):
 
     def _send_status(self, params: dict[str, Any]) -> None:
         self.protocol.notify(status.METHOD, params)
+        stage = params["state"], "percent" in params
+        # An editor that needs the menu has no plug-in to show the status.
+        if stage != self._stage and self.protocol.server_capabilities.completion_provider:
+            kind = types.MessageType.Error if stage[0] == "error" else types.MessageType.Info
+            self.window_show_message(types.ShowMessageParams(kind, params["message"]))
+        self._stage = stage
 
     def _show_error(self, message: str) -> None:
         self.window_show_message(types.ShowMessageParams(types.MessageType.Error, message))
@@ -112,12 +120,11 @@ async def inline_completion(
 async def completion(ls: Server, params: types.CompletionParams) -> types.CompletionList:
     uri, position = params.text_document.uri, params.position
     by_hand = not (params.context and params.context.trigger_character)
-    suggestions = await ls.inline.suggest(
-        Request(uri, types.Range(position, position), "", by_hand)
-    )
+    request = Request(uri, types.Range(position, position), by_hand=by_hand, outlives_edits=True)
+    as_asked = copy(ls.session.buffers.get(uri))
+    suggestions = await ls.inline.suggest(request)
     entries = [
-        menu_entry(ls.session.buffers[uri], position, rank, it)
-        for rank, it in enumerate(suggestions)
+        menu_entry(as_asked, position, n, it) for n, it in enumerate(suggestions) if as_asked
     ]
     return types.CompletionList(is_incomplete=True, items=entries)
 

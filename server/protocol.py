@@ -79,7 +79,7 @@ class Protocol(LanguageServerProtocol):
         document: types.VersionedTextDocumentIdentifier,
         changes: Sequence[types.TextDocumentContentChangeEvent],
     ) -> None:
-        self._ls.inline.supersede(document.uri)
+        self._ls.inline.note_edit(document.uri)
         if buffer := self._ls.session.buffers.get(document.uri):
             buffer.version = document.version
             for change in changes:

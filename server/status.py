@@ -9,6 +9,7 @@ from ..engine import top_k
 
 METHOD = "treecoder/status"
 MAX_REJECTED = 5
+NOTHING_TO_ADD = "nothing to add"
 
 State: TypeAlias = Literal["loading", "ready", "error"]
 
@@ -53,7 +54,7 @@ class Outcome:
         if completion.suggestions:
             return ", ".join([f"{latency_ms} ms", *(f"no {name}" for name in self._outages())])
         is_all_rejected = completion.rejected and tree and not tree.complete
-        return self.silence or ("nothing passed" if is_all_rejected else "nothing to add")
+        return self.silence or ("nothing passed" if is_all_rejected else NOTHING_TO_ADD)
 
     def _outages(self) -> dict[str, str]:
         """Of the best suggestion, by constraint."""

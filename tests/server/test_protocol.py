@@ -66,6 +66,7 @@ def test_the_status_follows_the_download_and_the_load(editor):
     assert labels[:3] == ["loading", "downloading 25%", "ready"]
     assert {getattr(it, "percent", None) for it in editor.statuses} == {None, 25}
     assert next(it.model for it in editor.statuses if it.state == "ready") == "a toy"
+    assert [it.split()[0] for it in editor.messages] == ["Loading", "Downloading", "Using"]
 
 
 def test_the_status_names_the_checks_and_the_latency(ask):
@@ -104,7 +105,7 @@ def test_the_status_says_why_nothing_is_shown(ask, text, settings, label, messag
 
 def test_the_last_search_is_explained(run, editor, ask):
     ask("broken=‸\n", file="untitled:2")
-    ask("‸")
+    assert ask("price = 1\ntotal = price‸\n")[1].label == "nothing to add"
     explanation = run(editor.explain())
     assert explanation.uri == "untitled:2"
     assert "1+" in explanation.text and "syntax" in explanation.text
@@ -153,6 +154,19 @@ def test_a_menu_entry_replaces_the_word_and_brings_its_import(run, editor):
     assert document.text == (
         "import os\r\nfrom collections import defaultdict\r\n\r\n名 = '🧺', defaultdict(int)\r\n"
     )
+
+
+def test_a_menu_is_answered_though_the_user_types_on(run, editor):
+    document = edit(editor, SUM)
+    asked_at = document.position(document.cursor)
+
+    async def scenario():
+        menu = asyncio.create_task(document.menu())
+        await asyncio.sleep(0)
+        document.type("pr")
+        return await menu
+
+    assert run(scenario())[0].text_edit == types.TextEdit(types.Range(asked_at, asked_at), "price")
 
 
 def test_a_cell_is_checked_with_the_cells_above_it_magics_and_all(run, editor, tmp_path):
