@@ -11,6 +11,7 @@ from cachetools.func import ttl_cache
 from ...checkers import scratch_folder
 from ...language import Site
 from ..manifests import folders_needed, workspace_root
+from ..toolchain import read_toml
 from .background import RETRY_SECONDS, Once
 from .cargo import CargoWorkspace
 from .lone import LoneFiles
@@ -63,7 +64,9 @@ def _look_again(workspace: CargoWorkspace) -> Once[None]:
 def _folders(folder: Path) -> tuple[Path, ...]:
     """The root of the folder's cargo workspace, then the packages outside it that it needs."""
     with suppress(OSError, ValueError, TypeError, AttributeError, NotImplementedError):
-        if root := workspace_root(folder / "Cargo.toml"):
+        root = workspace_root(folder / "Cargo.toml")
+        # A package that names a root elsewhere would lead the tools out of the mirror.
+        if root and "workspace" not in read_toml(root / "Cargo.toml").get("package", {}):
             return tuple(folders_needed(root))
     return ()  # Cargo could make nothing of a manifest that raises, either.
 

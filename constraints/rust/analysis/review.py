@@ -11,8 +11,8 @@ from ...types import DOUBT_LOGW, Trial
 from .bindings import names_bound
 from .compiler import Finding
 
-_NEEDS_MUT = ("E0384", "E0596")
-"""The user may have typed the `let` without it."""
+_OWNERSHIP = re.compile(r"E0(?:38[124]|499|50\d|515|59[4-7]|716)")
+"""rustc looks for these only in a function with no other error, so a baseline may hide old ones."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,9 @@ class Review:
         is_repaired = trial.end <= error.start < trial.resumes or (
             trial.end < error.end <= trial.resumes
         )
-        if is_repaired:
+        is_inside = trial.start <= error.start and error.end <= trial.end
+        is_list_open = trial.source.endswith(",", 0, trial.end)
+        if is_repaired or (is_list_open and not is_inside):
             return None
         if error.kind is Kind.UNFINISHED:
             return False if self._is_left_open(finding) else None
@@ -64,14 +66,16 @@ class Review:
             return None if is_theirs else is_caused
         if statement.neutral is None or self._is_old(finding):
             return None
-        return is_caused or self._uses_binding(finding)
+        if self._uses_binding(finding):
+            return True
+        return None if "found `()`" in error.message else is_caused  # A branch is yet to be filled.
 
     def _uses_binding(self, finding: Finding) -> bool:
         """Does a line below fail on a variable, as this statement has defined it?"""
         trial, error = self.trial, finding.error
         typed_from = trial.start - trial.trials.program.statement.typed
         names = set(names_bound(trial.source[typed_from : trial.end]))
-        if error.start < trial.end or error.rule in _NEEDS_MUT:
+        if error.start < trial.end or _OWNERSHIP.fullmatch(error.rule):
             return False
         line = trial.source[trial.source.rfind("\n", 0, error.start) + 1 :].partition("\n")[0]
         return error.kind is not Kind.NAME and not names.isdisjoint(re.findall(r"\w+", line))

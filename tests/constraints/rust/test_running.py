@@ -61,7 +61,7 @@ def test_a_unit_test_says_what_it_got_and_expected(project):
     tests = running.Tests(project({"calc.rs": ADD + TEST + namesake}))
     reason = tells_apart(tests, RIGHT, WRONG)
     assert reason == "sums: assertion `left == right` failed left: -1 right: 3"
-    assert judge(tests, "let v = [a];\n    v.to_vec()[b as usize]").byte_offset == 13
+    assert judge(tests, "let v = [a];\n    v.to_vec()[b as usize]").byte_offset == 17
 
 
 def test_inline_mode_needs_no_stub(project):
