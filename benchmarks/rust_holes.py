@@ -27,7 +27,7 @@ from .quality import fill
 from .report import Row, print_table
 
 TASKS = Path("humanevalpack-rust", "humanevalpack.jsonl")
-WARM_UP_TRIES = 20
+WARM_UP_TRIES = 60
 
 _OUTSIDE_CRATES = re.compile(r"(?m)^use (?:rand|regex|md5)\b.*\n")
 
@@ -89,10 +89,10 @@ async def _wait_for_checker(treecoder: TreeCoder, path: Path) -> None:
     hole = Hole(path, path, ("fn next(n: u8) -> u8 {", "    n + 1", "}"), 1, 8, "rust")
     for _ in range(WARM_UP_TRIES):
         await treecoder.complete(hole, hole.column)
-        if "rust-analyzer" not in (message := treecoder.editor.statuses[-1].message):
+        if "rust-analyzer" not in treecoder.editor.statuses[-1].message:
             return
         await asyncio.sleep(3)
-    raise SystemExit(message)
+    raise SystemExit(treecoder.editor.statuses[-1].message)
 
 
 def _score(holes: Sequence[Hole], lines: Sequence[Sequence[str | None]]) -> Iterator[Row]:

@@ -136,10 +136,9 @@ class CargoWorkspace:
         """The target folder outlasts the server, so that dependencies are built only once."""
         key = hashlib.sha256(os.fsencode(self._root)).hexdigest()[:16]
         builds = user_cache_path("treecoder", appauthor=False) / "checks" / key / user
-        own = dict.fromkeys(("CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"), str(builds))
+        own = {"CARGO_TARGET_DIR": str(builds), "CARGO_BUILD_BUILD_DIR": str(builds)}
         if not self._trusted:  # Whatever cargo's settings in the folders above the mirror say.
-            own |= dict.fromkeys(("RUSTC_WRAPPER", "RUSTC_WORKSPACE_WRAPPER"), "")
-            own["RUSTC"] = self._tools.rustc
+            own |= {"RUSTC": self._tools.rustc, "RUSTC_WRAPPER": "", "RUSTC_WORKSPACE_WRAPPER": ""}
         return self._tools.variables | own
 
 
