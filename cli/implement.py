@@ -76,9 +76,10 @@ def implement(
     else:
         typer.echo(diff.encode(), nl=False)
     tell(result.message)
+    if not result.patch and not as_json:
+        tell(*(f"\n{it.text}" for it in result.rejected[:1]))
     explainer.show(result.tree, f"treecoder implement {target}")
     if not result.patch:
-        tell(*(f"\n{it.text}" for it in result.rejected[:1] if not as_json))
         raise typer.Exit(1)
     if write:
         try:

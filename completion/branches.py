@@ -36,7 +36,7 @@ class Outline:
         parents = {node.parent for node in checked}
         self._tips = [node for node in checked if node.parent and node not in parents]
         shown = list(islice(_by_interest(self._tips), max_tips))
-        self.hidden = len(self._tips) - len(shown)
+        self.shown, self.hidden = len(shown), len(self._tips) - len(shown)
 
         self._sizes = Counter(shown)
         for node in reversed(checked):  # Children come after their parents.
@@ -75,7 +75,7 @@ class Outline:
         # An ending may have trimmed or indented what was written.
         pairs = zip(parent.text, node.text, strict=False)
         piece = node.text[sum(1 for _ in takewhile(lambda it: it[0] == it[1], pairs)) :]
-        label = quoted(piece) if piece or node.is_open else "end"
+        label = quoted(piece) if piece else "end of the prompt" if node.is_open else "end"
         kinds = {Status.COMPLETE: "passed", Status.TERMINAL: "dead"}
         kind = kinds.get(node.status, "inner" if children else "open")
         return Step(node, kind, label, math.exp(node.logp - parent.logp), self._remark(node))

@@ -10,7 +10,7 @@ from .branches import Outline, Step, printable, printable_lines, probability
 from .explanation import MARKS
 
 OPENING = '<!doctype html>\n<html lang="en" data-generator="TreeCoder">\n'
-MAX_UNFOLDED_NODES = 300
+MAX_UNFOLDED_TIPS = 60
 
 _STYLE = """
 :root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif; }
@@ -27,12 +27,13 @@ summary { cursor: pointer; }
 .mark { width: 2ch; text-align: center; }
 .p, .count, .open, .legend { color: light-dark(#5f6368, #a0a4a8); }
 .count { white-space: nowrap; }
-meter { width: 2.5rem; }
-code { font: inherit; flex: none; max-width: 55%; }
+meter { width: 2.5rem; filter: grayscale(1); }
+code { font: inherit; flex: none; max-width: 55%; padding: 0 .5ch; background: #8882; }
 code, pre { white-space: pre-wrap; overflow-wrap: anywhere; }
 .remark { min-width: 0; overflow-wrap: anywhere; }
 pre { font: inherit; margin: .2rem 0 .5rem 3ch; padding: .4rem .7rem; background: #8882; }
 .forks { margin-left: 1ch; padding-left: 2ch; border-left: 1px solid #8886; }
+.forks::before { content: "──"; float: left; margin-left: -2ch; color: #888; }
 .passed { color: light-dark(#137333, #81c995); }
 .dead { color: light-dark(#b3261e, #f28b82); }
 body:has(#dead:not(:checked)) .barren { display: none; }
@@ -52,7 +53,7 @@ _POLICY = (
 
 def explain_html(tree: Tree, title: str = "TreeCoder's search") -> str:
     outline, title = Outline(tree), escape(printable(title))
-    steps = _steps(outline.trunk(), unfolded=len(tree.nodes) <= MAX_UNFOLDED_NODES)
+    steps = _steps(outline.trunk(), unfolded=outline.shown <= MAX_UNFOLDED_TIPS)
     return f"""{OPENING}<meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
