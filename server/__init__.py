@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from .log import start_log
 from .lsp import Server
 from .options import EditorOptions
+from .stdio import converse
 
 __all__ = ["serve"]
 
@@ -22,7 +23,7 @@ def serve(flags: Mapping[str, Any], *, trusted: bool = False) -> NoReturn:
     start_log()
     server = Server(EditorOptions(trusted=trusted, flags=dict(flags)))
     signal.signal(signal.SIGTERM, lambda *_: _leave(1))
-    server.start_io(stdout=stream)
+    converse(server, stream)
     _leave(0 if server.protocol._shutdown else 1)
 
 

@@ -28,7 +28,8 @@ def start(run, tmp_path_factory):
     editors = []
 
     def start(*args, **options):
-        env = {"XDG_CONFIG_HOME": str(tmp_path_factory.mktemp("config")), "HF_HUB_OFFLINE": "1"}
+        home = str(tmp_path_factory.mktemp("home"))
+        env = {"XDG_CONFIG_HOME": home, "XDG_STATE_HOME": home, "HF_HUB_OFFLINE": "1"}
         editors.append(Editor(*args, env=env, **options))
         return run(editors[-1].__aenter__())
 
