@@ -114,11 +114,12 @@ def lines_of(site: Site, text: str) -> range:
 
 
 def offset_of_line(site: Site, text: str, line: int | None) -> int | None:
-    """Where that line of the file starts within the text, in bytes, if it is one of the text's."""
+    """Where the code on that line of the file starts within the text, in bytes, if it does."""
     lines = lines_of(site, text)
     if line is None or line not in lines:
         return None
-    return sum(len(it) + 1 for it in text.encode().split(b"\n")[: line - lines.start])
+    written = text.encode()
+    return len(written) - len(written.split(b"\n", line - lines.start)[-1].lstrip())
 
 
 def brief(message: str) -> str:

@@ -140,6 +140,13 @@ def test_a_missing_import_is_in_the_edit_and_in_the_test_run(deep, register):
     )
 
 
+def test_types_and_tests_agree_on_a_body_that_needs_an_import(deep):
+    bodies = {"return twice(x)": 0.7, "return math.prod([x, 2])": 0.3}
+    result = deep(DOUBLE, bodies, ["types", "tests"], more={"deep.budget_ms": 300_000})
+    assert outcome(result) == [("return math.prod([x, 2])", ("types", "tests"))]
+    assert result.patch.applied(DOUBLE.replace("‸", "")).startswith("import math\n")
+
+
 @pytest.mark.parametrize(
     ("text", "patched"),
     [

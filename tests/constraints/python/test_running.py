@@ -70,7 +70,7 @@ def test_the_offset_is_that_of_the_line_that_raised(tests):
     text = "é = 0\n    return a / é"
     verdict = judge(tests({"calc.py": DOCUMENTED}), text)
     assert "ZeroDivisionError" in verdict.reason
-    assert text.encode()[verdict.byte_offset :] == "    return a / é".encode()
+    assert text.encode()[verdict.byte_offset :] == "return a / é".encode()
 
 
 def test_a_method_is_tested_by_a_unittest_class_and_not_by_a_namesake(tests):
