@@ -27,11 +27,11 @@ def prepare(folder: Path) -> None:
 
 def deliver(samples: Sequence["Sample"], folder: Path | None, as_json: bool) -> None:
     """A sample that cannot be written is printed, so none is lost."""
-    paths = (folder / f"sample-{number:04}" for number in itertools.count(1)) if folder else None
+    paths = (folder / f"sample-{number:04}" for number in itertools.count(1)) if folder else ()
     failure = ""
     for sample in samples:
         try:
-            file = paths and next(path for path in paths if _create(path, sample.text))
+            file = next((path for path in paths if _create(path, sample.text)), None)
         except OSError as error:
             file, failure = None, error.strerror
         _print(sample, file, as_json)

@@ -10,8 +10,8 @@ import numpy as np
 
 from ...engine import Cadence, Verdict, Vocabulary
 from ...engine.constraint import Mask
-from .errors import GrammarError
-from .notations import MAX_CHARS, compile_grammar, notation_of
+from .errors import GrammarError, Unsatisfiable
+from .notations import MAX_CHARS, compile_grammar, have_no_common_match, notation_of
 from .reader import Overwhelmed, Reader
 
 MAX_EXPECTED = 12
@@ -84,7 +84,12 @@ class Grammar:
     def read(cls, *paths: str | PathLike[str]) -> Self:
         """The intersection of the grammars in some files, whose suffixes give their notations."""
         texts = {Path(path): _read(Path(path)) for path in paths}
-        return cls([_part(text, notation_of(it, text), it.name) for it, text in texts.items()])
+        parts = [_part(text, notation_of(it, text), it.name) for it, text in texts.items()]
+        regexes = {it: text for it, text in texts.items() if notation_of(it, text) == "regex"}
+        if len(regexes) > 1 and have_no_common_match(list(regexes.values())):
+            names = " and ".join(it.name for it in regexes)
+            raise Unsatisfiable("no text matches all of them", source=names)
+        return cls(parts)
 
     def __and__(self, other: "Grammar") -> "Grammar":
         return Grammar(self._parts + other._parts)

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from ...engine import Vocabulary
 
 # Where a grammar leaves no choice of bytes, llguidance would allow only the tokenizer's own split
-# of them, and the mass of every other split would be lost.
-_NO_FORCING = '\n%llguidance {"no_forcing": true}\n'
+# of them, and the mass of every other split would be lost. As in Lark, a text may start
+# with what the grammar ignores.
+_OPTIONS = '\n%llguidance {"no_forcing": true, "allow_initial_skip": true}\n'
 # A mask over one-character terminals takes a step of the parser for each byte of each token.
 _LIMITS = LLParserLimits(
     max_items_in_row=50_000,
@@ -94,12 +95,12 @@ class Reader:
 
 
 def _shared_start(a: bytes, b: bytes) -> bytes:
-    return commonprefix([a, b])  # noqa: RUF071 (these are no paths)
+    return commonprefix([a, b]) or b""  # noqa: RUF071 (these are no paths)
 
 
 def _compiled(lark: str, tokenizer: LLTokenizer) -> LLMatcher:
     """llguidance follows references by recursion, and a long chain overflows a usual stack."""
-    grammar = LLMatcher.grammar_from_lark(lark + _NO_FORCING)
+    grammar = LLMatcher.grammar_from_lark(lark + _OPTIONS)
     with ThreadPoolExecutor(1) as thread:
         with _STACK_LOCK:
             usual = threading.stack_size(_STACK_BYTES)

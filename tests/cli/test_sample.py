@@ -72,10 +72,10 @@ def test_raw_skips_the_chat_template(sample):
 @pytest.mark.parametrize("regexes", [("a", "b"), ("a*b", "a*c")])
 def test_grammars_with_no_text_in_common_exit_1(sample, strategy, regexes):
     for name, regex in zip("12", regexes, strict=True):
-        Path(f"{name}.regex").write_text(regex)
+        Path(f"{name}.lark").write_text(f"start: /{regex}/")
     model = TableModel({"": {"a": 0.7, "b": 0.1, "c": 0.1, "": 0.1}, ">": {"a": 0.5, "b": 0.5}})
     flags = ["--strategy", strategy, "--max-tokens", "12"]
-    run = sample(*flags, model=model, grammars=["1.regex", "2.regex"])
+    run = sample(*flags, model=model, grammars=["1.lark", "2.lark"])
     assert (run.exit_code, run.stdout) == (1, "")
     assert "No sample was found" in run.stderr
 
@@ -85,6 +85,15 @@ def test_a_grammar_that_never_ends_exits_1_without_a_search(sample):
     run = sample(grammars=["g.gbnf"], model=meddling(TRAP, 0, pytest.fail))
     assert run.exit_code == 1
     assert "g.gbnf, line 1: no text matches" in run.stderr
+
+
+def test_regular_expressions_with_no_text_in_common_exit_1_without_a_search(sample):
+    for name, regex in {"b": "a*b", "c": "a*c", "bc": "a+[bc]"}.items():
+        Path(f"{name}.regex").write_text(regex)
+    run = sample(grammars=["b.regex", "c.regex"], model=meddling(TRAP, 0, pytest.fail))
+    assert run.exit_code == 1
+    assert "b.regex and c.regex: no text matches all of them" in run.stderr
+    assert sample(grammars=["b.regex", "bc.regex"]).stdout == "ab\n"
 
 
 def test_out_adds_files_and_touches_none(sample, tmp_path):

@@ -9,6 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from llguidance import LLParserLimits
 
 from treecoder.constraints import Grammar, GrammarError, Unsatisfiable
 from treecoder.engine import CARS, Outcome, TableModel, Vocabulary, draw_samples
@@ -36,7 +37,7 @@ def words(alphabet, longest):
     ("notation", "grammar", "accepts", "rejects"),
     [
         ("lark", 'start: "(" start ")" | N\nN: /[0-9]+/', ["((12))"], ["(1", "()", "1)"]),
-        ("lark", '%import common.WS\n%ignore WS\nstart: "a"i "b"', ["A  b"], ["a"]),
+        ("lark", '%import common.WS\n%ignore WS\nstart: "a"i "b"', ["A  b", " ab"], ["a"]),
         ("regex", "\\d+/größe 🧺?\n", ["1/größe 🧺", "22/größe "], ["1/gr", "1/größe \n"]),
         ("gbnf", 'root ::= ("a" | "ab") "bc"', ["abc", "abbc"], ["ac"]),
         ("gbnf", 'root ::= [a-z]+ "a" # "b"', ["baa"], ["a", "bab"]),
@@ -108,6 +109,15 @@ def test_every_split_of_a_forced_text_counts(notation, text):
     counts = Counter(it.text for it in drawn.samples)
     assert counts[b"xab"] / 600 == pytest.approx(0.75, abs=0.05)
     assert counts[b"xab"] + counts[b"xc"] == 600
+
+
+def test_a_text_that_overwhelms_the_parser_is_not_vetoed_and_spoils_no_other(monkeypatch):
+    limits = LLParserLimits(max_items_in_row=40)
+    monkeypatch.setattr("treecoder.constraints.grammar.reader._LIMITS", limits)
+    grammar = Grammar.parse('start: s\ns: s s | s s s | "a"')
+    assert grammar.finish(b"a" * 50).outcome is Outcome.UNAVAILABLE
+    assert grammar.mask(b"a" * 50, BYTES) is None
+    assert matches(grammar, "aa")
 
 
 def test_threads_can_share_a_grammar():
