@@ -15,7 +15,7 @@ from .holes import PACKAGES, cut_holes
 from .report import print_table
 
 NEED_PEER = ("typing", "holes", "sql", "rust")
-NEED_DATA = ("sql", "rust", "law")
+NEED_DATA = ("sql", "rust", "vetoes", "law")
 PARTS = ("typing", "checks", "responsiveness", "holes", "sql", "rust", "vetoes", "fidelity", "law")
 SIDES = (TreeCoder.name, Peer.name)
 SYNTAX_ONLY = 'inline.constraints=["syntax"]'
@@ -95,6 +95,8 @@ async def main(options: argparse.Namespace) -> None:
     if "vetoes" in options.only:
         true_lines = cut_holes(options.packages, 1000, options.seed)
         print_table(f"{len(true_lines)} true lines", ["types"], vetoes.measure(true_lines))
+        rust_rows = rust_holes.measure_vetoes(options.data, 200, options.seed)
+        print_table("200 true Rust lines", ["types"], rust_rows)
     if "fidelity" in options.only:
         print_table("Against float32", SIDES[:1], fidelity.measure(options.threads))
     if "law" in options.only:

@@ -19,6 +19,7 @@ from ..engine import (
     top_k,
     when_set,
 )
+from ..engine.search import Stepping
 from .document import Cursor, locate
 from .modes import InlineSettings
 from .prompt import build_prompt
@@ -106,12 +107,15 @@ def _reason_to_keep_quiet(site: Site) -> str:
 
 def _settled(settings: InlineSettings) -> Termination:
     """Scores only fall, so a search is over when no hypothesis can reach the list any more."""
+    goes_back = not isinstance(settings.build_strategy(), Stepping)
 
     def reached(tree: Tree) -> bool:
         answers = top_k(tree, MAX_SUGGESTIONS + 1)
         if _is_finished(answers) or tree.expansions > MAX_EXPANSIONS_PER_WIDTH * settings.width:
             return True
         scores = [answer.score for answer in answers if answer.text]
+        if goes_back:  # It ends by itself, unless one text is likelier than all others together.
+            return bool(scores) and scores[0] > math.log(0.5)
         return bool(scores) and all(node.score <= scores[0] for node in tree.active)
 
     return Termination(reached)

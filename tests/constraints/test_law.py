@@ -166,7 +166,7 @@ def test_an_edited_tree_equals_a_fresh_one(language):
 def test_symbols_enclose_the_end_of_the_text(language, before, symbols):
     constraint = LANGUAGES[language].constraints["syntax"](Site(before))
     state, _ = constraint.extend(constraint.start(), b"x")
-    assert symbols < set(constraint.symbols(state))
+    assert symbols < {symbol.name for symbol in constraint.symbols(state)}
 
 
 def request(language, site, written):
