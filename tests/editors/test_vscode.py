@@ -131,6 +131,17 @@ def test_typing_along_and_accepting_a_word_double_nothing(code):
     assert code.saved() == UNPACKED
 
 
+def test_ghost_text_goes_on_from_the_entry_in_the_suggest_list(code):
+    code.open("listed.py", ROWS.replace("‸", "street = ro‸"))
+    code.press("Control+Space")
+    expect(code.page.locator(".suggest-widget.visible")).to_contain_text("row")
+    code.expect_ghost_text(STREET[2:])
+    code.press("Tab")
+    code.expect_ghost_text(STREET[3:])
+    code.press("Tab")
+    assert code.saved() == UNPACKED
+
+
 def test_a_block_is_accepted_by_lines_in_a_crlf_file(code):
     text = 'def area(w, h):\n    if w < 0:\n        raise ValueError("w")\n    if h < 0‸\n'
     code.open("block.py", text.replace("\n", "\r\n"))
@@ -143,9 +154,13 @@ def test_a_block_is_accepted_by_lines_in_a_crlf_file(code):
     assert code.saved() == done.replace("\n", "\r\n")
 
 
-def test_accepting_adds_the_import(code):
+def test_the_alternatives_cycle_and_accepting_adds_the_import(code):
     code.open("parsing.py", "def parse(text: str) -> dict:\n    return json‸\n")
     code.type(".")
+    code.expect_ghost_text("loads(text)")
+    code.press("Alt+]")
+    until(lambda: code.ghost_text() not in ("", "loads(text)"), code.status_text)
+    code.press("Alt+[")
     code.expect_ghost_text("loads(text)")
     code.press("Tab")
     expect(code.shown()).to_contain_text("import json")
@@ -195,12 +210,12 @@ def test_a_notebook_cell_knows_the_cells_above(code):
 def test_the_interpreter_comes_from_the_python_extension(code, tmp_path):
     venv.create(tmp_path)
     [packages] = tmp_path.glob("lib/*/site-packages")
-    (packages / "quay.py").write_text("def moor_barge() -> None: ...\n")
-    code.open("docking.py", "import quay\n\nquay.moor‸\n")
+    (packages / "quay.py").write_text("class Quay:\n    mooring_tariff = 3\n")
+    code.open("docking.py", "from quay import Quay\n\nfee = Quay().mooring‸\n")
     code.configure({"python.selected": str(tmp_path / "bin/python")})
     code.expect_status(f"Python: {tmp_path}")
     code.type("_")
-    code.expect_ghost_text("barge()")
+    until(lambda: code.ghost_text().startswith("tariff"), code.status_text)
 
 
 def test_implement_function_can_be_cancelled(code):
@@ -217,6 +232,7 @@ def test_implement_function_can_be_cancelled(code):
 
 def test_implement_function(code):
     code.open("maths.py", STUB)
+    expect(code.page.locator(".monaco-editor.focused .lightBulbWidget")).to_be_visible()
     code.press("Control+.")
     expect(code.page.locator(".action-widget")).to_contain_text("Implement function")
     code.press("Enter")

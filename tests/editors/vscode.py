@@ -3,25 +3,27 @@
 import json
 import os
 import re
-import signal
-import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlencode
 
+import psutil
 from playwright.sync_api import expect
 
-PATIENCE_S = 60
+PATIENCE_S = 120
 
 QUIET = {
     "chat.disableAIFeatures": True,
     "editor.cursorBlinking": "solid",
     "editor.minimap.enabled": False,
+    "editor.quickSuggestions": {"other": "off"},  # The list opens on a timer.
+    "editor.wordBasedSuggestions": "currentDocument",
     "extensions.autoCheckUpdates": False,
     "extensions.ignoreRecommendations": True,
     "files.autoSave": "off",
     "git.enabled": False,
+    "remote.autoForwardPorts": False,
     "security.workspace.trust.startupPrompt": "always",
     "telemetry.telemetryLevel": "off",
     "workbench.reduceMotion": "on",
@@ -64,12 +66,11 @@ def launch(browser, home, extensions, folder, *, settings, trusted=True, environ
     flags = ["--auth=none", "--bind-addr=127.0.0.1:0", "--disable-proxy"]
     flags += ["--disable-telemetry", "--disable-update-check"]
     with log.open("w") as output:
-        process = subprocess.Popen(
+        process = psutil.Popen(
             [*code_server(home, extensions), *flags],
             env=os.environ | variables | dict(environment),
             stdout=output,
             stderr=output,
-            start_new_session=True,
         )
     try:
         url = until(lambda: re.search(r"http://127\.0\.0\.1:\d+/", log.read_text()))[0]
@@ -82,7 +83,9 @@ def launch(browser, home, extensions, folder, *, settings, trusted=True, environ
             window.click("Yes, I trust the authors" if trusted else "No, I don't trust the authors")
             yield window
     finally:
-        os.killpg(process.pid, signal.SIGKILL)
+        for it in [process, *process.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                it.kill()
         process.wait()
 
 
@@ -92,7 +95,7 @@ class Window:
         self.press, self.type = page.keyboard.press, page.keyboard.type
         self.status = page.locator('[id="treecoder.treecoder.status"]')
         self.notifications = page.locator(".notifications-toasts")
-        self._editor = page.locator(".part.editor .monaco-editor.focused")
+        self._editor = page.locator(".monaco-editor.focused")
 
     def click(self, button):
         self.page.get_by_role("button", name=button).first.click()

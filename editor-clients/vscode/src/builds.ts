@@ -8,7 +8,7 @@ export interface Build {
   index?: string;
 }
 
-const CPU = { name: "CPU", download: "350 MB", disk: "1.5 GB" };
+const CPU = { name: "CPU", download: "400 MB", disk: "1.5 GB" };
 
 /** PyPI's torch brings CUDA on Linux, and only there. */
 export const BUILDS: Build[] =

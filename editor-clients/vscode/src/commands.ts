@@ -66,7 +66,7 @@ async function explain(parts: Parts): Promise<void> {
   if (!parts.server.running) return sayWhyNot(parts);
   const { html } = await parts.server.running.sendRequest(EXPLAIN, {});
   const place = { viewColumn: ViewColumn.Beside, preserveFocus: true };
-  const options = { enableFindWidget: true };
+  const options = { enableFindWidget: true, enableScripts: true, localResourceRoots: [] };
   window.createWebviewPanel("treecoder", "TreeCoder's search", place, options).webview.html = html;
 }
 
@@ -94,7 +94,7 @@ function restart({ server }: Parts): void {
 }
 
 async function install({ server, environment }: Parts): Promise<void> {
-  const build = await chooseBuild(environment.folder);
+  const build = await chooseBuild(environment.storage);
   if (build) server.install(build);
 }
 

@@ -24,7 +24,6 @@ export async function chooseBuild(folder: string): Promise<Build | undefined> {
     ?.build;
 }
 
-/** Throws what went wrong, with its remedy. */
 export async function install(environment: PrivateEnvironment, build: Build): Promise<void> {
   const title = "Installing TreeCoder's server";
   const options = { title, location: ProgressLocation.Notification, cancellable: true };
@@ -33,10 +32,10 @@ export async function install(environment: PrivateEnvironment, build: Build): Pr
     cancellation.onCancellationRequested(() => abort.abort());
     const report = (line: string) => progress.report({ message: asText(line.slice(0, 100)) });
     await environment.install(build, { signal: abort.signal, report }).catch((error: Error) => {
-      const cause = abort.signal.aborted ? "You cancelled it." : error.message;
-      throw new Error(
-        `The server was not installed. ${cause}\nTo try again, run "TreeCoder: Install Server".`,
-      );
+      if (abort.signal.aborted) return;
+      const remedy =
+        'Run "TreeCoder: Show Log" for more, and "TreeCoder: Install Server" to retry.';
+      window.showErrorMessage(asText(`The server was not installed. ${error.message} ${remedy}`));
     });
   });
 }

@@ -2,8 +2,7 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { ExtensionContext, LogOutputChannel } from "vscode";
@@ -11,6 +10,7 @@ import type { Build } from "./builds";
 import type { Interpreter } from "./interpreter";
 import server from "./server.json";
 
+const BIN = process.platform === "win32" ? "Scripts" : "bin";
 const PYTHONS = ["python3", "python", "py", "python3.14", "python3.13", "python3.12", "python3.11"];
 
 export interface Task {
@@ -19,9 +19,8 @@ export interface Task {
 }
 
 export class PrivateEnvironment {
-  readonly folder: string;
-  private readonly programs: string;
-  /** Written last and named after the wheel, so a broken-off or outdated install does not count. */
+  readonly storage: string;
+  /** Names the environment. It is written last, so an install that fails leaves the earlier one. */
   private readonly receipt: string;
 
   constructor(
@@ -29,24 +28,39 @@ export class PrivateEnvironment {
     private readonly interpreter: Interpreter,
     private readonly output: LogOutputChannel,
   ) {
-    this.folder = join(context.globalStorageUri.fsPath, "server");
-    this.programs = join(this.folder, process.platform === "win32" ? "Scripts" : "bin");
-    this.receipt = join(this.folder, `${server.wheel}.installed`);
+    this.storage = context.globalStorageUri.fsPath;
+    this.receipt = join(this.storage, "installed.json");
   }
 
-  get program(): string | undefined {
-    return existsSync(this.receipt) ? join(this.programs, "treecoder") : undefined;
+  /** None if an older extension installed it. */
+  async program(): Promise<string | undefined> {
+    const installed = await this.installed();
+    return installed?.wheel === server.wheel ? join(installed.folder, BIN, "treecoder") : undefined;
   }
 
   async install(build: Build, task: Task): Promise<void> {
-    await mkdir(this.folder, { recursive: true });
+    await mkdir(this.storage, { recursive: true });
     const python = await this.findPython(task);
+    const folder = await mkdtemp(join(this.storage, "server-"));
     const pip = (...args: string[]) =>
-      this.run(join(this.programs, "python"), ["-m", "pip", "install", ...args], task);
-    await this.run(python, ["-m", "venv", "--clear", this.folder], task);
-    if (build.index) await pip("--index-url", build.index, server.torch);
-    await pip(this.context.asAbsolutePath(join("dist", server.wheel)));
-    await writeFile(this.receipt, "");
+      this.run(join(folder, BIN, "python"), ["-m", "pip", "install", ...args], task);
+    let unwanted: string | undefined = folder;
+    try {
+      await this.run(python, ["-m", "venv", folder], task);
+      if (build.index) await pip("--index-url", build.index, server.torch);
+      await pip(this.context.asAbsolutePath(join("dist", server.wheel)));
+      const earlier = await this.installed();
+      await writeFile(this.receipt, JSON.stringify({ wheel: server.wheel, folder }));
+      unwanted = earlier?.folder;
+    } finally {
+      if (unwanted) await rm(unwanted, { recursive: true, force: true, maxRetries: 5 });
+    }
+  }
+
+  private installed(): Promise<{ wheel: string; folder: string } | undefined> {
+    return readFile(this.receipt, "utf8")
+      .then(JSON.parse)
+      .catch(() => undefined);
   }
 
   private async findPython(task: Task): Promise<string> {
@@ -68,7 +82,7 @@ export class PrivateEnvironment {
   /** Throws the program's last line of error. */
   private async run(python: string, args: string[], { signal, report }: Task): Promise<void> {
     this.output.info([python, ...args].join(" "));
-    const cwd = this.context.globalStorageUri.fsPath;
+    const cwd = this.storage;
     const child = spawn(python, ["-I", ...args], {
       cwd,
       signal,

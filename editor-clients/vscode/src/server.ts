@@ -57,7 +57,7 @@ export class Server {
     this.stopThen(async () => {
       this.parts.bar.show({ state: "loading", label: "installing", message: "Installing." });
       await install(this.parts.environment, build);
-      this.isWanted = true;
+      this.isWanted = this.hasOffered = true;
       await this.launch();
     });
   }
@@ -93,7 +93,7 @@ export class Server {
     const { output, interpreter, environment, toggle, bar } = this.parts;
     bar.show({ state: "loading", label: "starting", message: "Starting the server." });
     this.program = undefined;
-    const program = await locate(environment.program, interpreter.path);
+    const program = await locate(await environment.program(), interpreter.path);
     if (!program) {
       this.fail("not installed", 'No server was found. Run "TreeCoder: Install Server".');
       if (!this.hasOffered) offerInstall();
