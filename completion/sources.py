@@ -55,15 +55,13 @@ class Configuration:
         return GitIgnoreSpec.from_lines(pattern.lower() for pattern in self.settings.exclude)
 
     def bars_from(self, file: Path | None) -> Callable[[Path], bool]:
-        """Tells which files must not reach the prompt of `file`."""
+        """Tells which files must not serve as context for `file`."""
         ignored = Ignored(self.root_of(file))
         named = [Path(as_path(it)).absolute() for it in self.settings.sql.schema_]
 
         def is_barred(other: Path) -> bool:
             # To name an ignored database in the settings is to ask for it.
-            is_wanted = other == file or any(
-                other.is_relative_to(it) and it in ignored for it in named
-            )
+            is_wanted = any(other.is_relative_to(it) and it in ignored for it in named)
             is_ignored = other in ignored or other.resolve() in ignored
             return self.excludes(other) or (is_ignored and not is_wanted)
 

@@ -45,7 +45,7 @@ def test_the_files_that_git_ignores_are_barred(tmp_path, user_config, monkeypatc
 
 def test_a_gitignore_counts_without_a_repository_but_not_from_outside_one(tmp_path):
     write(tmp_path, {".gitignore": "*.py", "inner/.git/HEAD": ""})
-    assert barred(tmp_path, ["a.py", "own.py", "inner/a.py"]) == ["a.py"]
+    assert barred(tmp_path, ["a.py", "inner/a.py"]) == ["a.py"]
 
 
 def test_a_link_to_an_ignored_file_is_barred(tmp_path):

@@ -257,7 +257,8 @@ def test_the_log_has_timings_and_no_source_text_unless_asked(ask):
 def test_the_log_is_capped(ask):
     log = Path(ask("‸")[1].log)
     log.write_text("old\n" * 300_000)
-    ask("‸"), ask("‸")
+    ask("‸")
+    ask("‸")  # The log is written after the status is sent.
     assert log.stat().st_size < 10_000
     assert sorted(it.name for it in log.parent.iterdir()) == ["server.log", "server.log.1"]
 
