@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..language import Site
-from ..running import brief, offset_of_line
+from ..running import brief, lines_of
 from ..sandbox import Run
 
 
@@ -31,12 +31,13 @@ class Error:
 
     def offset_in(self, site: Site, text: str) -> int | None:
         """In bytes from the start of the text, if it lies on one of the text's lines."""
-        start = offset_of_line(site, text, self.line) if self.is_in_file else None
-        if start is None:
+        lines = lines_of(site, text)
+        if not self.is_in_file or self.line not in lines:
             return None
-        typed = 0 if start else len(site.before.rpartition("\n")[2])
-        line = text.encode()[start:].decode().partition("\n")[0]
-        return start + len(line[: max(0, self.column - 1 - typed)].encode())
+        above = text.split("\n")[: self.line - lines.start]
+        typed = 0 if above else len(site.before.rpartition("\n")[2])
+        chars = sum(len(line) + 1 for line in above) + max(0, self.column - 1 - typed)
+        return len(text[:chars].encode())
 
 
 def errors_in(run: Run, is_the_file: Callable[[str], bool]) -> list[Error]:
@@ -47,7 +48,7 @@ def errors_in(run: Run, is_the_file: Callable[[str], bool]) -> list[Error]:
             spans = list(expansions(primary[0]))
             span = next((it for it in reversed(spans) if is_the_file(it["file_name"])), spans[-1])
             code = (diagnostic["code"] or {}).get("code")
-            words = ": ".join(filter(None, [code, diagnostic["message"], primary[0]["label"]]))
+            words = ": ".join(filter(None, [code, headline(diagnostic)]))
             name, line, column = span["file_name"], span["line_start"], span["column_start"]
             errors.append(Error(words, name, line, column, is_the_file(name)))
     return list(dict.fromkeys(errors))
@@ -72,6 +73,12 @@ def diagnostics_in(output: str) -> Iterator[dict[str, Any]]:
                 )
                 if "spans" in diagnostic:
                     yield diagnostic
+
+
+def headline(diagnostic: dict[str, Any]) -> str:
+    """The message, with the label of the place at fault if that says something else."""
+    labels = [span["label"] for span in diagnostic["spans"] if span["is_primary"]]
+    return ": ".join(filter(None, dict.fromkeys([diagnostic["message"], *labels[:1]])))
 
 
 def expansions(span: dict[str, Any]) -> Iterator[dict[str, Any]]:

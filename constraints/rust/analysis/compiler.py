@@ -11,7 +11,7 @@ from typing import Any
 
 from ....engine.model import Stop
 from ...checkers import Error, Unavailable
-from ..diagnostics import diagnostics_in, expansions
+from ..diagnostics import diagnostics_in, expansions, headline
 from .rules import classify_compiler
 
 PATIENCE_SECONDS = 15
@@ -89,9 +89,8 @@ def read_findings(output: str, folder: Path, file: Path, source: str) -> list[Fi
         primary = [span for span in found["spans"] if span["is_primary"]]
         notes = found["children"]
         spans = [*found["spans"], *(span for note in notes for span in note["spans"])]
-        words = [found["message"], *(it["label"] for it in (*primary, *spans))]
-        headline = ": ".join(filter(None, words[:2]))
-        message = "\n".join(filter(None, [headline, *words[2:], *(it["message"] for it in notes)]))
+        details = [*(it["label"] for it in spans), *(it["message"] for it in notes)]
+        message = "\n".join(filter(None, [headline(found), *details]))
         rule = (found["code"] or {}).get("code", "")
         if (kind := classify_compiler(rule, message)) and (place := next(places(primary), None)):
             findings.append(Finding(Error(kind, rule, message, *place), tuple(places(spans))))
