@@ -95,7 +95,7 @@ export class PrivateEnvironment {
     });
     createInterface(child.stderr).on("line", (line) => {
       this.output.warn(line);
-      if (/^error/i.test(line)) complaint = line;
+      if (/^error/i.test(line)) complaint = line.replace(/\.?$/, ".");
     });
     const [status] = await once(child, "close");
     if (status !== 0) throw new Error(complaint);

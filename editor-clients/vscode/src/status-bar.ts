@@ -92,7 +92,7 @@ function details(status: Status, python?: string | false): string {
     enabled && `Checks: ${enabled.join(", ") || "none"}`,
     latencyMs !== undefined && `Last request: ${latencyMs} ms`,
     python && `Python: ${python}`,
-    model && `Model: ${model}`,
+    model && !message.includes(model) && `Model: ${model}`,
   ];
   return lines.filter(Boolean).join("\n");
 }
