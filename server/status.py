@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
 
 from ..completion import Completion
-from ..engine import top_k
+from ..completion.inline import FINISHED_LOGP
+from ..engine import Answer, top_k
 
 METHOD = "treecoder/status"
 MAX_REJECTED = 5
@@ -50,15 +51,19 @@ class Outcome:
         }
 
     def _label(self, latency_ms: int) -> str:
-        completion, tree = self.completion, self.completion.tree
+        completion = self.completion
         if completion.suggestions:
             return ", ".join([f"{latency_ms} ms", *(f"no {name}" for name in self._outages())])
-        is_all_rejected = completion.rejected and tree and not tree.complete
+        is_finished = any(it.logp >= FINISHED_LOGP for it in self._answers())
+        is_all_rejected = completion.rejected and not is_finished
         return self.silence or ("nothing passed" if is_all_rejected else NOTHING_TO_ADD)
 
     def _outages(self) -> dict[str, str]:
         """Of the best suggestion, by constraint."""
-        tree, shown = self.completion.tree, self.completion.suggestions[:1]
-        answers = top_k(tree, len(tree.complete)) if tree and shown else []
-        best = (it for it in answers if it.text == shown[0].text.encode())
+        shown = [it.text.encode() for it in self.completion.suggestions[:1]]
+        best = (it for it in self._answers() if it.text in shown)
         return dict(outage.split(": ", 1) for answer in best for outage in answer.outages)
+
+    def _answers(self) -> list[Answer]:
+        tree = self.completion.tree
+        return top_k(tree, len(tree.complete)) if tree else []

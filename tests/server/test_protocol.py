@@ -90,6 +90,7 @@ def test_the_status_names_a_check_that_could_not_run(ask, tmp_path):
     ("text", "settings", "label", "message"),
     [
         ("broken=‸\n", {}, "nothing passed", "failed syntax"),
+        ("seldom = 1\nseldom‸\n", {}, "nothing passed", "failed syntax"),
         ("slow=‸\n", {"inline": {"budget_ms": 50}}, "out of time", "`inline.budget_ms`"),
         ("‸", {}, "nothing to add", "The file is empty"),
         ("crash=‸\n", {}, "failed", "ValueError"),

@@ -15,6 +15,7 @@ LINES = {
     "total =": {" ": 1},
     "total = ": {"price": 0.7, "cost": 0.3},
     "broken=": {"1+": 1},
+    "seldom": {"+": 0.8, "\n": 0.2},
     "# the": {" end": 1},
     "-- the": {" end": 1},
     "// the": {" end": 1},
