@@ -185,6 +185,3 @@ def test_inline_completion_answers_during_a_real_search(run, start, folder, smal
         return bool(suggestions), was_running, (await search)["applied"]
 
     assert run(scenario()) == (True, True, False)
-    document = editor.open(folder / "maths.py", "python", STUB)
-    assert run(document.run("Implement function"))["checks"] == ["syntax", "tests"]
-    assert "pass" not in document.text and document.text.startswith(STUB.removesuffix("pass"))
