@@ -50,3 +50,11 @@ def user_config(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home))
     (home / "treecoder").mkdir()
     return home / "treecoder"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def user_state(tmp_path_factory):
+    """Keeps the servers' logs out of the user's own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
