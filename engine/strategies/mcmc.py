@@ -72,7 +72,10 @@ class MCMC:
         return states
 
     def _favours(self, draws: Draws, path: Path) -> list[float]:
-        return [self.proposal(node, draws.urns[node].entropy) for node, _ in path[:-1]]
+        favours = [self.proposal(node, draws.urns[node].entropy) for node, _ in path[:-1]]
+        if not all(0 <= favour < math.inf for favour in favours):
+            raise ValueError(f"A proposal must give finite weights of 0 or more, not {favours}.")
+        return favours
 
 
 def _finish(draws: Draws, path: Path) -> Walk[Path | None]:

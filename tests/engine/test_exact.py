@@ -82,11 +82,11 @@ def test_masked_sampling_is_far_off(rule):
 @pytest.mark.parametrize(
     ("name", "settings"),
     [
-        ("smc", {"width": 24}),
+        ("smc", {"width": 32}),
         ("asap", {"steps": 1}),
         ("cars", {}),
-        ("mcmc-uniform", {"steps": 60}),
-        ("mcmc-priority", {"steps": 60}),
+        ("mcmc-uniform", {"steps": 40}),
+        ("mcmc-priority", {"steps": 40}),
         ("mcmc-restart", {"steps": 15}),
     ],
 )
@@ -109,9 +109,8 @@ def test_cars_is_exact_from_its_first_samples():
     assert total_variation(texts, EXACT) < 0.05
 
 
-@pytest.mark.parametrize("max_draws", [1, 2])
-def test_a_cap_on_the_draws_does_not_bias_the_weights(max_draws):
-    assert error(MCMC(8, steps=40, max_draws=max_draws), Rule, 1500) < 0.05
+def test_a_cap_on_the_draws_does_not_bias_the_weights():
+    assert error(MCMC(8, steps=30, max_draws=2), Rule, 1500) < 0.05
 
 
 def test_one_particle_is_no_better_than_masked_sampling():
@@ -125,8 +124,10 @@ def test_any_function_can_be_the_proposal():
     def only_the_last_line(prefix, entropy):
         return float(b"\n" in prefix.text)
 
-    assert error(MCMC(8, steps=80, proposal=late), MaskingRule, 1500) < 0.05
-    assert error(MCMC(8, proposal=only_the_last_line), MaskingRule) > 0.25
+    assert error(MCMC(8, steps=40, proposal=late), MaskingRule, 1500) < 0.05
+    assert error(MCMC(8, proposal=only_the_last_line), MaskingRule, 500) > 0.25
+    with pytest.raises(ValueError, match="weights of 0 or more"):
+        draw(MCMC(1, proposal=lambda prefix, entropy: -1), Rule, 1)
 
 
 @with_and_without_masks

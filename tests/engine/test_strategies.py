@@ -17,8 +17,8 @@ from treecoder.engine import (
     after_nodes,
     by_count,
     top_k,
+    when_settled,
 )
-from treecoder.engine.termination import when_settled
 
 # The likeliest first token leads mostly to a dead end.
 TRAP = TableModel(
