@@ -13,11 +13,12 @@ import { install, offerInstall } from "./install";
 import type { Interpreter } from "./interpreter";
 import { locate } from "./locate";
 import type { PrivateEnvironment } from "./private-environment";
-import { STATUS } from "./protocol";
+import { STATUS, type Status } from "./protocol";
 import { SECTION, type Settings, userSettings } from "./settings";
 import type { StatusBar } from "./status-bar";
 import type { Toggle } from "./toggle";
 
+const STARTING: Status = { state: "loading", label: "starting", message: "Starting the server." };
 const REMEDY = 'Run "TreeCoder: Show Log" for the cause, then "TreeCoder: Restart Server".';
 
 interface Parts {
@@ -91,7 +92,7 @@ export class Server {
 
   private async launch(): Promise<void> {
     const { output, interpreter, environment, toggle, bar } = this.parts;
-    bar.show({ state: "loading", label: "starting", message: "Starting the server." });
+    bar.show(STARTING);
     this.program = undefined;
     const program = await locate(await environment.program(), interpreter.path);
     if (!program) {
@@ -111,7 +112,8 @@ export class Server {
     client.onDidChangeState(({ newState }) => {
       if (client !== this.client) return;
       if (newState === State.Running) this.sendSettings();
-      else if (newState !== State.Starting) this.fail("stopped", `${program} stopped. ${REMEDY}`);
+      else if (newState === State.Starting) bar.show(STARTING);
+      else this.fail("stopped", `${program} stopped. ${REMEDY}`);
     });
     // Not awaited, so that a server that hangs can be restarted. The listener reports a failure.
     client.start().catch(() => {});
