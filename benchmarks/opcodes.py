@@ -7,6 +7,7 @@ import argparse
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from statistics import fmean
 
 from treecoder.constraints import Grammar
 from treecoder.engine import Termination, build_strategy, draw_samples, load_model
@@ -35,7 +36,7 @@ def main() -> None:
     add = parser.add_argument
     add("--seeds", type=int, default=30)
     add("--steps", type=int, default=10)
-    add("--rows", type=int, default=8000, help="the most that the model computes for a sampler")
+    add("--rows", type=int, default=6000, help="the most that the model computes for a sampler")
     add("--model", default=MODEL)
     add("--threads", type=int, default=0)
     add("--seed", type=int, default=0)
@@ -54,8 +55,8 @@ def main() -> None:
         )
         seeds = [sample.text.decode() for sample in drawn.samples]
         programs = [opcodes(seed) for seed in seeds]
-        logp = sum(sample.logp for sample in drawn.samples) / max(1, len(seeds))
-        cells = [name, len(seeds), len(set(seeds)), sum(map(bool, programs)), f"{logp:.1f}"]
+        logp = f"{fmean(sample.logp for sample in drawn.samples):.1f}" if seeds else ""
+        cells = [name, len(seeds), len(set(seeds)), sum(map(bool, programs)), logp]
         cells += [len(set().union(*programs)), drawn.tree.expansions]
         print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
