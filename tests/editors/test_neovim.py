@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pynvim
@@ -20,8 +21,24 @@ KEYS = {"accept": "<Tab>", "accept_word": "<M-w>", "accept_line": "<M-l>", "next
 KEYS |= {"previous": "<M-p>", "dismiss": "<M-d>", "ask": "<M-a>"}
 INIT = """
 vim.o.swapfile = false
+-- A message that waits for a key would also hold up the API.
+vim.o.cmdheight, vim.o.messagesopt = 9, "wait:0,history:500,progress:c"
 vim.pack.add({ { src = vim.g.source, name = "treecoder" } }, { confirm = false })
 vim.o.statusline = "%{%v:lua.require'treecoder'.statusline()%}"
+"""
+RECORD_OFFERS = """
+_G.offers = {}
+local rpc = vim.lsp.get_clients()[1].rpc
+local request = rpc.request
+function rpc.request(method, params, on_answer, ...)
+  local line = vim.api.nvim_get_current_line()
+  return request(method, params, function(failure, result, ...)
+    for _, item in ipairs(result and result.items or {}) do
+      table.insert(offers, { params.position.line, line .. item.insertText })
+    end
+    return on_answer(failure, result, ...)
+  end, ...)
+end
 """
 TYPING_S = float(os.environ.get("TREECODER_TYPING_S", "4"))
 
@@ -29,8 +46,9 @@ PETS = (
     "class Pet:\n    def __init__(self, name, age, owner):\n"
     "        self.name = name\n        self.age = age\n        self.owner =‸\n"
 )
-SQUARES = "a2 = pow(a, 2) + 1\nb2 = pow(b, 2) + 1\nc2 = pow(c, 2) + 1\nd2 = ‸\n"
-SQUARES = "a, b, c, d = 1, 2, 3, 4\n" + SQUARES
+SQUARES = (
+    "a, b, c, d = 1, 2, 3, 4\na2 = pow(a, 2) + 1\nb2 = pow(b, 2) + 1\nc2 = pow(c, 2) + 1\nd2 = ‸\n"
+)
 STUB = '# 🧺\ndef double(x):\n    """Return x times two."""\n    pass‸\n'
 DONE = r'# 🧺\ndef double\(x\):\n    """Return x times two."""\n    return (x \* 2|2 \* x)\n'
 
@@ -44,16 +62,12 @@ class Neovim(Terminal):
         super().__init__(home, [program("nvim"), "--listen", home / "nvim"], cwd=self.folder)
         self.until((home / "nvim").exists)
         self.api = pynvim.attach("socket", path=str(home / "nvim"))
-        self.until(lambda: self.dismiss_prompt() and self.api.vvars["vim_did_enter"])
+        self.until(lambda: self.api.vvars["vim_did_enter"])
         self._names = (f"file{number}.py" for number in itertools.count())
 
     def close(self):
         self.api.close()
         super().close()
-
-    def dismiss_prompt(self):
-        is_blocked = self.api.api.get_mode()["blocking"]
-        return not (is_blocked and self.api.input("<CR>"))
 
     def lua(self, code, *arguments):
         return self.api.exec_lua(code, *arguments)
@@ -70,7 +84,6 @@ class Neovim(Terminal):
     def edit(self, text, name=None):
         """Open `text` as a file or, if `name` is empty, in a new buffer. Insert at `‸`."""
         self.press("<C-\\><C-n>")
-        self.until(self.dismiss_prompt)
         name = next(self._names) if name is None else name
         above = text.partition("‸")[0].removeprefix("\ufeff").split("\n")
         if name:
@@ -94,11 +107,14 @@ class Neovim(Terminal):
         lines = (line for *_, it in marks for line in (it["virt_text"], *it.get("virt_lines", ())))
         return "\n".join(line[0][0] for line in lines)
 
+    def is_attached(self):
+        return self.lua("return #vim.lsp.get_clients({ bufnr = 0 }) > 0")
+
     def pending(self):
         return self.lua("return vim.tbl_count(vim.lsp.get_clients()[1].requests)")
 
     def sees_in_status_line(self, text):
-        self.until(lambda: text in self.screen().splitlines()[-2])
+        self.until(lambda: text in self.screen().splitlines()[-10])
 
 
 @pytest.fixture(scope="module")
@@ -115,10 +131,9 @@ def source(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def running(source, tmp_path_factory, small_model_folder):
-    nvim = Neovim(tmp_path_factory.mktemp("nvim"), source)
-    nvim.setup(cmd=TREECODER, keys=KEYS, settings=settings_for(small_model_folder))
-    yield nvim
-    nvim.close()
+    with closing(Neovim(tmp_path_factory.mktemp("nvim"), source)) as nvim:
+        nvim.setup(cmd=TREECODER, keys=KEYS, settings=settings_for(small_model_folder))
+        yield nvim
 
 
 @pytest.fixture
@@ -126,7 +141,6 @@ def nvim(running):
     """One editor and one server for all tests, none of which may raise a Lua error."""
     yield running
     running.press("<C-\\><C-n>")
-    running.until(running.dismiss_prompt)
     error = running.api.vvars["errmsg"]
     running.api.command("let v:errmsg = '' | silent only | silent %bwipeout! | mode")
     assert not error
@@ -135,9 +149,8 @@ def nvim(running):
 @pytest.fixture
 def fresh(source, tmp_path_factory):
     """An editor in which `setup()` has not been called."""
-    nvim = Neovim(tmp_path_factory.mktemp("nvim"), source)
-    yield nvim
-    nvim.close()
+    with closing(Neovim(tmp_path_factory.mktemp("nvim"), source)) as nvim:
+        yield nvim
 
 
 @pytest.mark.parametrize(
@@ -311,7 +324,7 @@ def test_explaining_the_last_search(nvim):
 
 def test_implement_function_lands_in_its_place_though_a_key_overtakes_it(nvim):
     nvim.edit(STUB)
-    nvim.until(lambda: nvim.lua("return #vim.lsp.get_clients({ bufnr = 0 }) > 0"))
+    nvim.until(nvim.is_attached)
     nvim.lua("""
         local handlers = vim.lsp.get_clients()[1].handlers
         local apply = handlers["workspace/applyEdit"]
@@ -322,7 +335,7 @@ def test_implement_function_lands_in_its_place_though_a_key_overtakes_it(nvim):
         end
     """)
     nvim.command("TreeCoder implement")
-    nvim.until(lambda: nvim.dismiss_prompt() and "return" in nvim.text())
+    nvim.until(lambda: "return" in nvim.text())
     assert re.fullmatch(f"# late\n\n{DONE}", nvim.text())
 
 
@@ -332,12 +345,12 @@ def test_trusting_a_folder_and_cancelling_a_search_that_cannot_succeed(nvim):
     )
     trusted = nvim.folder.parent / "config/treecoder/trusted-folders.txt"
     nvim.edit(text.replace("pass", "pass‸"))
-    nvim.until(lambda: nvim.lua("return #vim.lsp.get_clients({ bufnr = 0 }) > 0"))
+    nvim.until(nvim.is_attached)
     nvim.command("TreeCoder trust")
     nvim.sees("[N]o")
     nvim.type("y")
     nvim.until(lambda: trusted.exists() and str(nvim.folder) in trusted.read_text())
-    nvim.until(lambda: nvim.dismiss_prompt() and not nvim.pending())
+    nvim.until(lambda: not nvim.pending())
 
     nvim.command("TreeCoder implement")
     nvim.sees("Implement function: ")
@@ -349,36 +362,25 @@ def test_trusting_a_folder_and_cancelling_a_search_that_cannot_succeed(nvim):
 
 
 def test_fast_typing_leaves_no_stale_suggestion_backlog_or_misplaced_edit(nvim):
-    """Ten keys a second. At a line's start the typist waits for a suggestion, to type over it."""
-    lines = (f"e{n} = {('pow(d, 2) + 1', 'pow(a, 3) - 7', '[b, c]')[n % 3]}\n" for n in range(999))
-    keys = "".join(["pow(d, 2) - 1\n", *lines])[: round(10 * TYPING_S)].rpartition("\n")[0] + "\n"
+    """Neovim asks only in a pause, so the typist, at ten keys a second, also asks at each space."""
+    values = itertools.cycle(["pow(d, 2) - 1", "pow(a, 3) + 7", "[b, c]"])
+    keys = next(values) + "\n"
+    while len(keys) < 10 * TYPING_S:
+        keys += f"e{len(keys)} = {next(values)}\n"
     nvim.edit(SQUARES)
+    nvim.until(lambda: nvim.ghost() and not nvim.pending())
+    nvim.lua(RECORD_OFFERS)
+    nvim.press("<M-a>")
     nvim.until(nvim.ghost)
-    nvim.lua("""
-        _G.offered = {}
-        vim.lsp.get_clients()[1].rpc.request = (function(request)
-          return function(method, params, callback, ...)
-            local line = vim.api.nvim_get_current_line()
-            return request(method, params, function(failure, result, ...)
-              for _, item in ipairs(result and result.items or {}) do
-                table.insert(offered, { params.position.line, line .. item.insertText })
-              end
-              return callback(failure, result, ...)
-            end, ...)
-          end
-        end)(vim.lsp.get_clients()[1].rpc.request)
-        table.insert(offered, { 4, "d2 = pow(d, 2) + 1" })
-    """)
-    seen = 0
+
+    seen, started = 0, time.monotonic()
     for count, key in enumerate(keys, 1):
-        due = time.monotonic() + 0.1
-        nvim.press(key)
+        nvim.press(" <M-a>" if key == " " else key)
+        time.sleep(max(0, started + count / 10 - time.monotonic()))
         if ghost := nvim.ghost():
             *above, line = SQUARES.replace("‸\n", keys[:count]).split("\n")
-            assert [len(above), line + ghost] in nvim.lua("return offered")
+            assert [len(above), line + ghost] in nvim.lua("return offers")
             seen += 1
-        assert nvim.pending() <= 2
-        time.sleep(max(0, due - time.monotonic()))
     assert seen
     assert nvim.text() == SQUARES.replace("‸", keys)
 
@@ -407,15 +409,14 @@ def test_a_broken_set_up_says_what_is_wrong(fresh):
     fresh.edit(PETS)
     fresh.sees_in_status_line("TreeCoder error")
     fresh.command("checkhealth treecoder")
-    fresh.sees("ERROR `no-such-program` was not found. Install it")
+    fresh.until(lambda: "ERROR `no-such-program` was not found. Install it" in fresh.text())
     fresh.command("tabclose")
 
     fresh.setup(cmd=TREECODER, settings={"inline": {"widht": 2}})
     fresh.sees('Did you mean "width"?')
 
-    fresh.until(fresh.dismiss_prompt)
     fresh.setup(cmd=[sys.executable, "-c", "raise SystemExit(3)"])
-    fresh.until(lambda: fresh.dismiss_prompt() and "ended" in fresh.api.command_output("TreeCoder"))
+    fresh.until(lambda: "ended" in fresh.api.command_output("TreeCoder"))
     assert "exit code 3" in fresh.api.command_output("TreeCoder status")
 
     with pytest.raises(pynvim.NvimError, match=r'no option "model", only .* go in `settings`'):

@@ -137,8 +137,9 @@ function M.watch(group)
       end,
     })
   end
-  on({ "FileType", "BufFilePre" }, detach)
-  on({ "FileType", "BufFilePost" }, attach)
+  -- A new name is a new document. Writing an unnamed buffer tells of it by BufWipeout and BufNew.
+  on({ "FileType", "BufFilePre", "BufWipeout" }, detach)
+  on({ "FileType", "BufFilePost", "BufNew" }, attach)
   on("BufEnter", function(buf)
     return M.client() and attach(buf)
   end)
