@@ -55,9 +55,10 @@ _LITERALS = {
     "bigquery": (*map(_triple, "'\""), *map(_escaped, "'\""), _BACKTICKS, line_comment("#")),
     "auto": (_E_STRING, *map(_either, "'\""), _BACKTICKS, *_DOLLARS, line_comment("#", "(?= )")),
 }
-_AMBIGUOUS = re.compile(
-    r"""\\['"]|'''|"{3}|#(?![\w>#-])|\[[^\[\]\n]*['(]|\b[qQ]'|(?<!:)//|\$\w*\$"""
-)
+_AMBIGUOUS = r"""\\['"]|'''|"{3}|#(?![\w>#-])|\[[^\[\]\n]*['(]|\b[qQ]'|(?<!:)//|\$\w*\$"""
+_UNAMBIGUOUS = r"""--[^\n]*|/\*.*?\*/|(?P<q>['"`])(?:(?!(?P=q))[^\\]|\\[^'"`])*+(?P=q)"""
+"""Strings and comments that end at the same place in every dialect, whatever they hold."""
+_EITHER = re.compile(f"(?P<ambiguous>{_AMBIGUOUS})|{_UNAMBIGUOUS}", re.DOTALL)
 
 
 def dialect_of(site: Site) -> str:
@@ -67,7 +68,8 @@ def dialect_of(site: Site) -> str:
 def is_lexed_surely(source: str, dialect: str) -> bool:
     """Not if a template has branches, or if the dialect is unknown and would make a difference."""
     is_known = dialect != "auto" and dialect in _LITERALS
-    return "{%" not in source and (is_known or not _AMBIGUOUS.search(source))
+    doubts = (it["ambiguous"] for it in _EITHER.finditer(source))
+    return "{%" not in source and (is_known or not any(doubts))
 
 
 def lexicon_for(site: Site) -> Lexicon:

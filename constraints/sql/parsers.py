@@ -76,14 +76,17 @@ def sqlglot_reads(statement: str, dialect: str) -> bool | None:
     if len(statement) > MAX_SQLGLOT_CHARS:
         return None
     # The import takes a quarter of a second, and most statements never get here.
-    from sqlglot import parse
+    from sqlglot import Dialect
     from sqlglot.errors import SqlglotError
     from sqlglot.expressions import Alias, Column, Command
+
+    from .bounded import bounded_parser
 
     answer = False
     for name in MAJOR_DIALECTS if dialect == "auto" else (dialect,):
         try:
-            trees = parse(statement, read=name)
+            reader = Dialect.get_or_raise(name)
+            trees = bounded_parser(reader, statement).parse(reader.tokenize(statement), statement)
         except SqlglotError:
             continue
         except Exception:  # On odd input it also fails with errors that are not its own.

@@ -1,4 +1,4 @@
-"""Neighbouring tokens that no dialect of SQL allows, or only a few."""
+"""Neighbouring tokens, and orders of clauses, that no dialect of SQL allows, or only a few."""
 
 import re
 from collections.abc import Iterator
@@ -49,6 +49,16 @@ _ALLOWED_IN = {
     (",", ")"): (*_TRAILING_COMMAS, "tsql", "fabric"),
     ("select", "from"): ("postgres", "redshift", "materialize", "risingwave"),
 }
+_CLAUSE = re.compile(
+    r"(?i)(?<![.@:$#])\b(?:select|join|where|(?:group|order)\s+by|having|limit(?=\s+\d)"
+    r"|on\s+(?:conflict|duplicate)|when\s+(?:not\s+)?matched|insert|update|delete|from)\b|[()]|\|>"
+)
+_MUST_PRECEDE = {
+    "join": {"where", "group by", "having", "order by", "limit"},
+    "where": {"where", "group by", "having", "order by", "limit"},
+    "group by": {"group by", "order by", "limit"},
+    "having": {"order by", "limit"},
+}
 
 
 @dataclass(frozen=True)
@@ -88,6 +98,21 @@ def clashes(code: str, start: int, end: int) -> Iterator[Clash]:
         if is_clash and not is_alias and right.end() > start:
             yield Clash(left, right)
         previous = first
+
+
+def misplaced_clause(code: str) -> str | None:
+    """How a query's clauses are out of order, which sqlglot lets pass. Other words start anew."""
+    levels: list[list[str]] = [[]]
+    for word in map(spelling, _CLAUSE.finditer(code)):
+        if word == "(":
+            levels.append([])
+        elif word == ")":
+            levels = levels[:-1] or [[]]
+        elif late := [it for it in levels[-1] if it in _MUST_PRECEDE.get(word, ())]:
+            return f"'{word.upper()}' cannot come after '{late[-1].upper()}'"
+        else:
+            levels[-1] = [*levels[-1], word] if word in _MUST_PRECEDE["join"] else []
+    return None
 
 
 def dangling_word(code: str) -> str | None:

@@ -4,6 +4,7 @@ import re
 
 from ...engine import Outcome, Verdict
 from .parsers import sqlglot_reads, sqlite_objection
+from .rules import misplaced_clause
 from .vocabulary import is_common_query
 
 PLACEHOLDER = re.compile(r"\{|%s\b|%\(|&\w|:['\"]")
@@ -33,6 +34,8 @@ def judge_statement(statement: str, code: str, dialect: str) -> Verdict:
         return UNSURE
     if dialect == "sqlite":
         return Verdict.rejected(objection.reason)
+    if dialect != "teradata" and (why := misplaced_clause(code)):
+        return Verdict.rejected(why)
     is_read = sqlglot_reads(statement, dialect)
     if is_read is not False:
         return Verdict.passed() if is_read else UNSURE

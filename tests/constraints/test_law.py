@@ -107,8 +107,15 @@ def test_never_rejects_real_code(language, build, shared):
         ),
         "rust": lambda: rng.sample(law_statements.rust_holes(data), 150),
     }
+    is_schema = build(Site("")).name == "schema"
     for hole in holes[language]():
-        assert_lawful(build, hole.source, hole.from_the_middle(rng).start, hole.end, rng)
+        start = hole.from_the_middle(rng).start
+        if is_schema:  # These statements are of no one database, so each has to stand alone.
+            own = hole.source[hole.start : hole.end]
+            assert_lawful(build, own, start - hole.start, len(own), rng)
+            request(language, Site(hole.source[:start]), hole.source[start : hole.end].encode())
+        else:
+            assert_lawful(build, hole.source, start, hole.end, rng)
 
 
 @pytest.mark.parametrize("dialect", ["sqlite", "mysql"])

@@ -6,6 +6,7 @@ from functools import cache
 
 from sqlglot import Dialect, ErrorLevel, exp
 
+from ..bounded import bounded_parser
 from ..parsers import MAJOR_DIALECTS
 
 OPAQUE = "ǃ"
@@ -71,7 +72,7 @@ def _likely(statement: str, dialect: str) -> Iterator[str]:
 
 def _parse(source: str, name: str, level: ErrorLevel) -> tuple[exp.Expr | None, int]:
     dialect = _dialect(name) or Dialect()
-    parser = dialect.parser(error_level=level, error_message_context=len(source))
+    parser = bounded_parser(dialect, source, error_level=level, error_message_context=len(source))
     try:
         tree, *others = parser.parse(dialect.tokenize(source), source)
     except Exception:  # On odd input it also fails with errors that are not its own.

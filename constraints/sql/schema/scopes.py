@@ -71,9 +71,9 @@ def _joined(node: exp.Expr) -> Iterator[exp.Expr]:
 
 
 def _sees(clause: exp.Expr, owner: exp.Expr) -> bool:
-    """A CTE and the rows of an INSERT cannot see the statement's tables."""
+    """A CTE and an INSERT's query cannot see the statement's tables. MySQL's VALUES can."""
     if isinstance(owner, exp.Insert) and clause.arg_key == "expression":
-        return False
+        return isinstance(clause, exp.Values)
     return clause.arg_key != "with_" and not isinstance(owner.parent, exp.When)
 
 
@@ -84,7 +84,7 @@ def _names_rows(insert: exp.Expr) -> bool:
 
 def _alias_of(result: exp.Expr) -> str:
     """T-SQL may put it first, as in `total = a + b`."""
-    return result.this.name if isinstance(result, exp.EQ) else result.alias
+    return result.this.name if isinstance(result, exp.EQ) and result.this else result.alias
 
 
 class Scopes:

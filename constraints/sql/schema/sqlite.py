@@ -21,11 +21,13 @@ _TEMPLATE = re.compile(r"\{\{|\{[\w.:]*\}")
 """Unlike a bind parameter, it may stand for any number of columns."""
 _NOT_ITS_FAULT = re.compile(
     r"syntax error|unrecognized token|incomplete input|bindings|not authorized|too many|too large"
-    r"|no such (?:table|index|collation|module)|ON CONFLICT|values were supplied|unable to use"
+    r"|no such (?:table|index|collation|module)|ON CONFLICT|unable to use"
     r"|is not a function|stack overflow|one statement"
 )
 """Left to other checks, or due to what the empty tables lack."""
-_COUNTS = re.compile(r"same number of|returns \d+ columns|\d+ values? for|columns assigned")
+_COUNTS = re.compile(
+    r"same number of|returns \d+ columns|\d+ values? (?:for|were)|columns assigned"
+)
 _AGGREGATES = re.compile(r"misuse of (?:aggregate|window)|aggregate functions are not allowed")
 _OPTIONAL_FUNCTIONS = re.compile(
     r"(?i)no such function: (?:jsonb?_|concat|string_agg|unhex|unistr|octet_length|timediff|if$"
@@ -115,7 +117,10 @@ def _error(database: sqlite3.Connection, statement: str) -> str | None:
     try:
         database.execute("EXPLAIN " + re.sub(rf"{OPAQUE}+", "?", statement.lower()))
     except sqlite3.Error as error:
-        return None if _NOT_ITS_FAULT.search(str(error)) else str(error)
+        # Defaults and generated columns may make up for too few values.
+        counts = re.search(r"has (\d+) columns but (\d+) values", str(error))
+        is_short = counts and int(counts[2]) < int(counts[1])
+        return None if is_short or _NOT_ITS_FAULT.search(str(error)) else str(error)
     return None
 
 

@@ -255,8 +255,18 @@ def test_columns_are_counted_in_any_dialect(names):
             "SELECT id FROM books UNION SELECT id, name FROM readers;",
             "SELECT id FROM books WHERE id IN (SELECT id, name FROM readers);",
             "INSERT INTO books (id, title) VALUES (1);",
+            "INSERT INTO books VALUES (1, 'x', 2000, 4);",
         ],
     )
+
+
+def test_a_bare_word_among_values_must_be_a_column(names):
+    names("INSERT INTO books (id, title) VALUES (‸", accepts=["1, DEFAULT);"], rejects=["1, x);"])
+
+
+def test_a_string_or_a_comment_does_not_switch_it_off(names):
+    names("SELECT * FROM books -- # 2\nWHERE title LIKE '#%' AND ‸", rejects=["author = 1;"])
+    names("SELECT * FROM books # it's\nWHERE ‸", tolerates=["author = 1;"])
 
 
 def test_what_may_live_elsewhere_is_left_alone(names):
@@ -360,3 +370,9 @@ def test_proposes_the_names_that_fit(snippet, written, proposals):
     constraint = LANGUAGES["sql"].constraints["schema"](Site(*(SCHEMA + snippet).split("‸")))
     state, _ = constraint.extend(constraint.start(), written.encode())
     assert {it.decode() for it in constraint.proposals(state)} == proposals
+
+
+def test_an_option_on_which_sqlglot_would_loop_is_left_unjudged(names, check):
+    snippet = "CREATE TABLE t (a int) WITH (SYSTEM_VERSIONING = ON (‸"
+    for judge in (names, check):
+        judge(snippet, tolerates=["HISTORY = h));"], dialect="tsql")

@@ -123,3 +123,16 @@ def test_a_statement_does_not_start_in_the_middle_of_another(check):
     check(snippet, accepts=[", b"], tolerates=["SELECT b"])
     check(snippet, rejects=["SELECT b"], dialect="sqlite")
     check("SELECT a FROM t UNION\n‸\nFROM u;\n", accepts=["SELECT b"], dialect="sqlite")
+
+
+@pytest.mark.parametrize("dialect", ["auto", "postgres"])
+def test_clauses_keep_their_order(check, dialect):
+    check(
+        "SELECT a FROM t ‸",
+        accepts=[
+            "JOIN (SELECT b FROM u ORDER BY b LIMIT 1) v ON a = b WHERE a::int > 1;",
+            "GROUP BY a HAVING count(*) FILTER (WHERE a > 1) > 1 UNION SELECT 1::int WHERE a;",
+        ],
+        rejects=["ORDER BY a WHERE a > 1;", "WHERE a > 1 JOIN u ON a = b;", "LIMIT 1 GROUP BY a;"],
+        dialect=dialect,
+    )
