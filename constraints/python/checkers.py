@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..checkers import Kind, Profile, scratch_folder
+from ..checkers import Error, Kind, Profile, scratch_folder
 from ..language import Site
 from .environment import Environment
 
@@ -45,6 +45,7 @@ _PYRIGHT_RULES = {
     "": Kind.SYNTAX,
 }
 _MISSING_RETURN = re.compile(r"implicitly return|missing an explicit `return`|on all code paths")
+_DECLARATION = re.compile(r"\b(?:nonlocal|global)\b")
 _PEDANTIC = re.compile(
     r"\) -> .* has no attribute `__"  # The name of a callable.
     r"|attribute `\w+` of type `Literal\["  # A new value for a module's constant.
@@ -133,11 +134,20 @@ def _pyright(environment: Environment, trusted: bool, **common: Any) -> Profile:
     )
 
 
+def may_be_overloaded(error: Error) -> bool:
+    """Is it an argument's type, in a call that may have other signatures? Only ty says so."""
+    if error.rule == "invalid-argument-type":
+        return "overload" in error.message
+    return error.rule in ("reportArgumentType", "bad-argument-type")
+
+
 def _classify(rules: Mapping[str, Kind | None], rule: str, message: str) -> Kind | None:
     if _MISSING_RETURN.search(message):
         return Kind.UNFINISHED
     if _PEDANTIC.search(message):
         return Kind.DOUBTFUL
+    if rules.get(rule) is Kind.SYNTAX and _DECLARATION.search(message):
+        return Kind.TYPE  # It takes the whole file to see these, so `syntax` cannot.
     return Kind.TYPE if "is not assignable to" in message else rules.get(rule, Kind.TYPE)
 
 

@@ -13,8 +13,11 @@ _TELLING_MEMBERS = frozenset(
 """Of the models and fields of Django, SQLAlchemy and their like."""
 _TELLING_TYPES = re.compile(
     r"\b(?:\w+Field|ForeignKey|\w*Manager|Column(?:Element)?|Relationship\w*|cached_property)\b"
+    r"(?!\.(?!__))"
 )
-"""Descriptors that a checker takes at face value, where an instance holds a plain value."""
+"""Descriptors that a checker takes at face value, where an instance holds a plain value.
+
+The owner of a method that was called by name is no such case."""
 _MAKES_MEMBERS = re.compile(
     r"\bsetattr\(\s*(?:self|cls)\b|\b(?:self|cls)\.__dict__\s*(?:\.update|\[|=|\|=)"
     r"|\bvars\(self\)\s*(?:\.update|\[)|\bmetaclass\s*=\s*(?!(?:abc\.)?ABCMeta)|def __setattr__"
@@ -25,7 +28,7 @@ _WHY = "its class makes members while the program runs"
 def why_dynamic(error: Error, trial: Trial) -> str | None:
     if error.kind is Kind.NAME:
         return None
-    if _TELLING_TYPES.search(error.message) and error.kind is not Kind.MEMBER:
+    if error.kind is not Kind.MEMBER and _names_descriptor(error.message, trial.source):
         return _WHY
     name = re.search(r"(?<=\.)\w+$", trial.source[max(0, error.start - 1) : error.end])
     if error.kind is not Kind.MEMBER or name is None:
@@ -38,6 +41,12 @@ def why_dynamic(error: Error, trial: Trial) -> str | None:
     if any(_MAKES_MEMBERS.search(it) for it in _class_bodies(trial, start - 2)):
         return _WHY
     return None
+
+
+def _names_descriptor(message: str, source: str) -> bool:
+    """A class of the file's own with no base, such as a `TaskManager`, only sounds like one."""
+    names = _TELLING_TYPES.findall(message)
+    return any(f"class {it}:" not in source or "def __get__" in source for it in names)
 
 
 def _is_mixin(source: str) -> bool:

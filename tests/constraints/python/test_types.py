@@ -140,6 +140,19 @@ def test_more_to_write_is_no_error(check):
     check("def f(a: list[int]):\n    for ‸\n", accepts=["b in a:"], rejects=["b in c:"])
 
 
+def test_an_item_of_an_unfinished_bracket_is_judged_in_itself(check):
+    head = "def area(w: int, h: int): ...\n"
+    check(head + "x = [\n    ‸\n]\n", accepts=["area(1, 2),"], rejects=["area(1),", "'a' + 1,"])
+    check(head + "area(\n    ‸\n)\n", accepts=["1,"], rejects=["len(1),"])
+    check("max(\n    ‸\n)\n", tolerates=["1,"])
+
+
+def test_a_call_that_does_not_fit_the_arguments_after_the_cursor_ranks_lower(project, checker):
+    types = types_at(project, "x = [1].‸(1, 2)\n", checker)
+    assert judge(types, "insert")[0].logw == 0
+    assert judge(types, "append")[0].logw < 0
+
+
 def test_an_error_that_it_causes_further_down_ranks_it_lower(project, checker):
     types = types_at(project, "name = ‸\nprint(name.upper())\n", checker)
     assert judge(types, "'a'")[0].logw == 0
@@ -151,6 +164,13 @@ def test_a_wrong_member_is_stopped_as_it_begins_and_the_right_ones_are_proposed(
     verdict, written = judge(types, "apply(print)")
     assert (written, verdict.byte_offset) == ("appl", 0)
     assert types.proposals(types.extend(types.start(), b"app")[0]) == [b"end"]
+
+
+def test_a_member_that_the_user_began_must_be_finished(project, checker):
+    types = types_at(project, "def f(items: list[int]):\n    items.app‸\n", checker)
+    assert judge(types, "(1)")[0].outcome is Outcome.REJECTED
+    assert types.proposals(types.start()) == [b"end"]
+    assert judge(types, "end(1)")[0].outcome is Outcome.PASSED
 
 
 def test_a_member_may_be_made_by_assigning_to_it(check):
@@ -183,6 +203,26 @@ def test_abstains_on_the_members_of_dynamic_classes(check):
         rejects=["price.customer_id"],
     )
     check("class JsonMixin:\n    def f(self):\n        return ‸\n", tolerates=["self.request"])
+
+
+def test_a_class_is_not_dynamic_by_its_name_alone(check):
+    check(
+        """
+        class TaskManager:
+            def add(self, task: str): ...
+
+        def f(tasks: TaskManager):
+            return ‸
+        """,
+        accepts=["tasks.add('a')"],
+        rejects=["tasks.add(1)", "tasks.add()", "len(tasks)"],
+    )
+
+
+@pytest.mark.parametrize("checker", ["ty", "pyright"])
+def test_a_declaration_must_fit_the_whole_function(check):
+    snippet = "def f(a):\n    def g(b):\n        ‸\n"
+    check(snippet, accepts=["nonlocal a"], rejects=["nonlocal c"])
 
 
 @pytest.mark.parametrize(
