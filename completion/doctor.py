@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -85,7 +86,8 @@ def _trust(folder: Path, configuration: Configuration) -> Finding:
     if configuration.trusts(folder / "any"):
         return Finding("trust", True, f"{root} is trusted.")
     detail = f"{root} is not trusted, so deep mode runs none of its tests."
-    return Finding("trust", True, detail, f"To allow that, run: treecoder trust {root}")
+    command = f"treecoder trust {shlex.quote(str(root))}"
+    return Finding("trust", True, detail, f"To allow that, run: {command}")
 
 
 def _sandbox(settings: Settings) -> Finding:

@@ -81,7 +81,10 @@ def configure(
     for workspace in workspaces:
         for file, table in _workspace_tables(workspace):
             is_free = trusted or is_trusted(workspace)
-            table, refusals = admitted(_anchored(table, file), file, trusted=is_free)
+            try:
+                table, refusals = admitted(_anchored(table, file), file, trusted=is_free)
+            except (OSError, ValueError, RuntimeError) as error:  # The last is for a loop of links.
+                raise SettingsError(f"{file} names a path that cannot be used: {error}") from None
             tables[str(file)] = table
             notes += refusals
     tables |= {name: _normalised(table) for name, table in overrides.items()}

@@ -1,6 +1,7 @@
 """Which settings a workspace's own files may make."""
 
 import copy
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ def admitted(
     if withheld := [key for key in distrusted if not trusted and _remove(table, key)]:
         notes.append(
             f"Ignored {', '.join(withheld)} in {file}, as the folder is not trusted. "
-            f"Run: treecoder trust {file.parent}"
+            f"Run: treecoder trust {shlex.quote(str(file.parent))}"
         )
     return table, notes
 

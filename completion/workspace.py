@@ -1,5 +1,7 @@
 """The folder that a file belongs to, whether the user trusts it, and the user's own files."""
 
+import re
+import shlex
 from pathlib import Path
 
 from platformdirs import user_config_path, user_log_path
@@ -38,14 +40,15 @@ def change_trust(folder: Path, *, trusted: bool) -> str:
     """As a user asks for it. Gives what to tell them. Raises `TrustError`."""
     if trusted and not folder.is_dir():
         raise TrustError(f"{folder} is not a folder.")
+    if re.search(r"[\r\n]", str(folder.resolve())):  # The list would take it for two folders.
+        raise TrustError(f"{str(folder)!r} has a line break in its path. Rename it.")
     try:
         set_trust(folder, trusted=trusted)
     except (OSError, ValueError) as error:
         raise TrustError(f"The list of trusted folders could not be saved: {error}") from None
     if not trusted and (outer := trusting_folder(folder)):
-        raise TrustError(
-            f"{folder} is still trusted through {outer}. Run: treecoder trust --revoke {outer}"
-        )
+        command = f"treecoder trust --revoke {shlex.quote(str(outer))}"
+        raise TrustError(f"{folder} is still trusted through {outer}. Run: {command}")
     return f"{folder.resolve()} is {'trusted' if trusted else 'not trusted'}."
 
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from treecoder.completion import Settings, SettingsError, configure
-from treecoder.completion.workspace import find_workspace, set_trust
+from treecoder.completion.workspace import TrustError, change_trust, find_workspace, set_trust
 
 
 def test_later_sources_win_key_by_key_and_excludes_add_up(tmp_path, user_config):
@@ -94,3 +94,21 @@ def test_the_workspace_is_the_nearest_marked_folder(tmp_path):
     (tmp_path / ".git").mkdir()
     (tmp_path / "crate/Cargo.toml").touch()
     assert find_workspace(tmp_path / "crate/src/lib.rs") == tmp_path / "crate"
+
+
+def test_a_path_that_the_system_refuses_is_a_settings_error(tmp_path):
+    (tmp_path / "treecoder.toml").write_text(r'sql.schema = ["a\u0000"]')
+    with pytest.raises(SettingsError, match=r"treecoder\.toml names a path"):
+        configure([tmp_path], {})
+
+
+def test_the_command_that_grants_trust_can_be_pasted(tmp_path):
+    (folder := tmp_path / "my shop").mkdir()
+    (folder / "treecoder.toml").write_text('model = "x"')
+    assert configure([folder], {}).notes[0].endswith(f"treecoder trust '{folder}'")
+
+
+def test_a_line_break_in_a_folders_name_trusts_no_other_folder(tmp_path):
+    (folder := tmp_path / "shop\nfront").mkdir()
+    with pytest.raises(TrustError, match="line break"):
+        change_trust(folder, trusted=True)
