@@ -5,6 +5,7 @@ from threading import Event
 from typing import TYPE_CHECKING, Any, cast
 
 from lsprotocol import types
+from pygls.exceptions import JsonRpcException
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from .buffer import Buffer
@@ -20,6 +21,16 @@ class Protocol(LanguageServerProtocol):
         if self.msg_id is not None and (request := self._request_futures.get(self.msg_id)):
             request.add_done_callback(lambda _: event.set())
         return event
+
+    def structure_message(self, data: dict[str, Any]) -> Any:
+        """pygls drops a request that it cannot read, and the editor would wait for ever."""
+        try:
+            return super().structure_message(data)
+        except JsonRpcException as error:
+            if "id" in data and "method" in data:
+                cause = f"The parameters of {data['method']} are not as LSP 3.18 defines them."
+                self._send_response(data["id"], error=types.ResponseError(error.code, cause))
+            raise
 
     def get_result_type(self, method: str) -> Any:
         """Some editors answer an edit with null, which pygls would drop and leave us waiting."""

@@ -44,7 +44,7 @@ class Session:
         try:
             self.adopt(self.options.with_settings(changed))
         except SettingsError as error:
-            self._show_error(message := f"{error}. The earlier settings stay in force.")
+            self._show_error(message := f"The earlier settings stay in force. Bad {error}")
             self.report(message)
 
     def cursor(self, uri: str, position: types.Position) -> Cursor:

@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from lsprotocol import types
@@ -282,3 +283,14 @@ def test_fast_typing_gets_no_stale_suggestion_and_leaves_no_backlog(run, editor)
     assert [number for number, _ in answered] == [*range(100)]
     assert all(found in ([], [f"_after_{number % 10}x"]) for number, found in answered)
     assert answered[-1][1]
+
+
+def test_a_request_that_cannot_be_read_is_answered_with_an_error(run, editor):
+    params = SimpleNamespace(
+        text_document=types.TextDocumentIdentifier("untitled:1"),
+        position=SimpleNamespace(line=-1, character=0),
+        context=types.InlineCompletionContext(types.InlineCompletionTriggerKind.Invoked),
+        work_done_token=None,
+    )
+    with pytest.raises(JsonRpcException, match="inlineCompletion are not as LSP"):
+        run(editor.text_document_inline_completion_async(params))
