@@ -210,12 +210,13 @@ def test_a_notebook_cell_knows_the_cells_above(code):
 def test_the_interpreter_comes_from_the_python_extension(code, tmp_path):
     venv.create(tmp_path)
     [packages] = tmp_path.glob("lib/*/site-packages")
-    (packages / "quay.py").write_text("class Quay:\n    mooring_tariff = 3\n")
+    (packages / "quay.py").write_text("class Quay:\n    mooring_rate = 3\n")
     code.open("docking.py", "from quay import Quay\n\nfee = Quay().mooring‸\n")
     code.configure({"python.selected": str(tmp_path / "bin/python")})
     code.expect_status(f"Python: {tmp_path}")
     code.type("_")
-    until(lambda: code.ghost_text().startswith("tariff"), code.status_text)
+    until(lambda: code.ghost_text().startswith("rate"), code.status_text)
+    code.expect_status("`Quay` has no attribute `mooring_fee`")
 
 
 def test_implement_function_can_be_cancelled(code):
@@ -234,7 +235,7 @@ def test_implement_function(code):
     code.open("maths.py", STUB)
     expect(code.page.locator(".monaco-editor.focused .lightBulbWidget")).to_be_visible()
     code.press("Control+.")
-    expect(code.page.locator(".action-widget")).to_contain_text("Implement function")
+    expect(code.page.locator(".action-widget").first).to_contain_text("Implement function")
     code.press("Enter")
     expect(code.notifications).to_contain_text("Passed")
     doctest = [sys.executable, "-m", "doctest", "-v", code.file]
