@@ -35,7 +35,7 @@ def find_environment(site: Site) -> Environment:
     project = _project(folders, site.workspace.root)
     roots = _import_roots(folders, project) if project else ()
     if named := site.options.get("interpreter"):
-        interpreter = Path(shutil.which(named) or named).expanduser().absolute()
+        interpreter = Path(os.path.expanduser(shutil.which(named) or named)).absolute()  # noqa: PTH111
     else:
         found = (prefix / name for prefix in _prefixes(folders, project) for name in _INTERPRETERS)
         interpreter = next(filter(os.path.isfile, found), Path(sys.executable))
@@ -85,7 +85,8 @@ def _conda(project: Path) -> list[Path]:
 
 
 def _site_packages(interpreter: Path) -> tuple[Path, ...]:
-    prefix = interpreter.parents[1 if interpreter.parent.name in ("bin", "Scripts") else 0]
+    folder = interpreter.parent
+    prefix = folder.parent if folder.name in ("bin", "Scripts") else folder
     return tuple(it for pattern in _PACKAGE_FOLDERS for it in sorted(prefix.glob(pattern)))
 
 

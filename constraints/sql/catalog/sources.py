@@ -1,5 +1,6 @@
 """The catalog at a cursor: what the sources say, and then the DDL above it."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -44,7 +45,7 @@ def _scripts(source: str, site: Site) -> Sequence[Script]:
     source = as_path(source)
     if "://" in source:
         return _server(source).latest(lambda: _read_server(source), site.stop, rest_s=SERVER_REST_S)
-    path = Path(source).expanduser().absolute()
+    path = Path(os.path.expanduser(source)).absolute()  # noqa: PTH111 (never raises)
     if not (path.is_file() or path.is_dir() or path in site.workspace.buffers or path == site.path):
         raise Unreadable(f"{path} does not exist. Correct the path in `sql.schema`.")
     folder, background = _folder(path, dialect_of(site))

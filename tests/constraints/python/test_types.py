@@ -339,3 +339,10 @@ def test_a_file_that_the_checker_is_told_to_ignore_is_not_called_checked(tmp_pat
     verdict, _ = judge(types_at(tmp_path, "x = ‸", "pyright", file="main.py"), "y")
     assert verdict.outcome is Outcome.UNAVAILABLE
     assert "does not check main.py" in verdict.reason
+
+
+@pytest.mark.parametrize("interpreter", ["/", "~no-such-user/python"])
+def test_an_interpreter_that_cannot_be_one_raises_nothing(project, interpreter):
+    site = Site("x = ", "", {"interpreter": interpreter}, project / "main.py", Workspace(project))
+    verdict, _ = judge(LANGUAGES["python"].constraints["types"](site), "1")
+    assert verdict.outcome is not Outcome.REJECTED
