@@ -76,8 +76,10 @@ def main() -> None:
         return partial(theirs, network)
 
     # A short trial picks their dtype, because one that the CPU lacks is many times slower.
-    dtypes = ("float32", "bfloat16", "float16")
-    trials = {dtype: total(rival(dtype), [prompts[0][:8]], 4) for dtype in dtypes}
+    def trial(generate: Generate) -> float:
+        return min(milliseconds(generate, prompts[0][:8], 4) for _ in range(3))
+
+    trials = {dtype: trial(rival(dtype)) for dtype in ("float32", "bfloat16", "float16")}
     print("Trials, ms:", ", ".join(f"{dtype} {ms:.0f}" for dtype, ms in trials.items()))
     sides = {model.description: partial(ours, model)} | {
         f"transformers, {dtype}": rival(dtype)

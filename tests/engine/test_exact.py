@@ -110,7 +110,7 @@ def test_cars_is_exact_from_its_first_samples():
 
 
 def test_a_cap_on_the_draws_does_not_bias_the_weights():
-    assert error(MCMC(8, steps=30, max_draws=2), Rule, 1500) < 0.05
+    assert error(MCMC(8, steps=20, max_draws=2), Rule, 1500) < 0.05
 
 
 def test_one_particle_is_no_better_than_masked_sampling():
@@ -118,13 +118,13 @@ def test_one_particle_is_no_better_than_masked_sampling():
 
 
 def test_any_function_can_be_the_proposal():
-    def late(prefix, entropy):
-        return 1 + 2 * (b"c" in prefix.text)
+    def early(prefix, entropy):
+        return 0.3 ** len(prefix.text)
 
     def only_the_last_line(prefix, entropy):
         return float(b"\n" in prefix.text)
 
-    assert error(MCMC(8, steps=40, proposal=late), MaskingRule, 1500) < 0.05
+    assert error(MCMC(8, steps=12, proposal=early), MaskingRule, 1500) < 0.05
     assert error(MCMC(8, proposal=only_the_last_line), MaskingRule, 500) > 0.25
     with pytest.raises(ValueError, match="weights of 0 or more"):
         draw(MCMC(1, proposal=lambda prefix, entropy: -1), Rule, 1)

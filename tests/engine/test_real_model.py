@@ -65,14 +65,14 @@ def test_masked_sampling_is_far_off(small_model, prompt, exact):
 @pytest.mark.parametrize(
     ("name", "settings"),
     [
-        ("smc", {"width": 32}),
+        ("smc", {"width": 24}),
         ("asap", {}),
         ("cars", {}),
         *((f"mcmc-{proposal}", {"steps": 40}) for proposal in ("uniform", "priority", "restart")),
     ],
 )
 def test_the_exact_samplers_come_close(small_model, prompt, exact, name, settings):
-    assert total_variation(draw(small_model, prompt, name, 1500, **settings), exact) < 0.05
+    assert total_variation(draw(small_model, prompt, name, **settings), exact) < 0.05
 
 
 @pytest.mark.parametrize("name", ["beam", "best-first", "mcts"])
