@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from ..brackets import closing, outermost
+from ..brackets import closing, outermost, unpaired
 from ..checkers import Error, stand_in
 from ..language import Insertion, Site
 from ..types import Statement, Trial
 from ..vicinity import advance, vicinity
-from .checkers import SUFFIXES, python_profile
+from .checkers import SUFFIXES, may_be_overloaded, python_profile
 from .dynamic import why_dynamic
 from .environment import find_environment
 from .imports import ways_to_import
@@ -69,6 +69,9 @@ class PythonProgram:
         return not _MAY_BE_TARGET.search(re.sub(r"[\w.]*$", "", code)) or _is_argument(code)
 
     def excuse(self, error: Error, trial: Trial) -> str | None:
+        is_nested = unpaired(LEXICON.mask(trial.source[trial.start : error.start]).code)[1]
+        if trial.is_open and not is_nested and may_be_overloaded(error):
+            return "more arguments may select another overload"
         return why_dynamic(error, trial)
 
     def imports(self, name: str, following: str) -> Sequence[Insertion]:

@@ -33,11 +33,12 @@ class Blame:
         trial, program = self.trial, self.trial.trials.program
         errors = sorted(trial.errors(), key=lambda error: (not self._touches(error), error.start))
         text = trial.source[trial.start : trial.end]
-        # Closing `f(a,` would invent a missing argument, so there only names are judged.
-        is_whole = not any(it.kind is Kind.SYNTAX and self._is_near(it) for it in errors)
-        is_whole &= not self.is_final or (trial.end == trial.resumes and not text.endswith(","))
+        is_parsed = not any(it.kind is Kind.SYNTAX and self._is_near(it) for it in errors)
         for error in errors:
-            if error.kind in (Kind.SYNTAX, Kind.SKIPPED) or not (is_whole or error.kind in _NAMES):
+            # Closing `f(a,` would invent a missing argument, so there only the text is judged.
+            is_within = trial.start <= error.start and error.end <= trial.end
+            is_real = is_parsed and (is_within or not (self.is_final and trial.is_open))
+            if error.kind in (Kind.SYNTAX, Kind.SKIPPED) or not (is_real or error.kind in _NAMES):
                 continue
             is_certain = self._is_certain(error)
             if is_certain is None:
@@ -60,13 +61,21 @@ class Blame:
         if self._touches(error):
             return None if self._was_there(error) else error.kind is not Kind.DOUBTFUL
         if error.kind in _NAMES and error.end == trial.start and trial.end > trial.start:
-            return False  # The text ends a word there, which the user may not have finished.
+            return self._cuts_a_member_short(error)  # Else the user's word may yet be defined.
         typed_from = trial.start - statement.typed + statement.bindings
         is_users = error.end > typed_from and error.start < trial.resumes + statement.rest
+        if is_users and self.is_final and error.kind is Kind.TYPE:
+            # As with too many arguments after the cursor, for the function that the text names.
+            return None if error.message in (it.message for it in trials.of("").errors()) else False
         if is_users or not self.is_final or statement.neutral is None or self._is_old(error):
             return None
         is_target = trial.start - statement.typed <= error.start < trial.start
         return error.kind is not Kind.DOUBTFUL and (is_body or is_target)
+
+    def _cuts_a_member_short(self, error: Error) -> bool:
+        start = _name_start(error, self.trial.source)
+        members = self.trial.members(start, error.end) if error.kind is Kind.MEMBER else ()
+        return any(it.startswith(self.trial.source[start : error.end]) for it in members)
 
     def _touches(self, error: Error) -> bool:
         return error.end > self.trial.start and error.start < self.trial.end

@@ -21,12 +21,14 @@ def judge_members(trials: Trials, text: str, read: int) -> Verdict | None:
         name, is_growing = access[1], end == len(text)
         # What the file says elsewhere is probably right, and is not worth a question.
         said = access[0] if is_growing else access.string[access.start() : access.end() + 1]
-        if end < max(read, 1) or not name or said in site.before or said in site.after:
+        if end < read or not text or not name or said in site.before or said in site.after:
             continue
         members = _members(trials, text[:end], start)
         if not members or name in members:
             continue
-        if is_growing and any(member.startswith(name) for member in members):
+        is_begun = any(member.startswith(name) for member in members)
+        # A name that ends at the cursor is the user's own, unless it is the start of a member's.
+        if (is_growing and is_begun) or (end == 0 and not is_begun):
             continue
         trial = trials.of(text[:end], trials.program.closing(text[:end])).impatient()
         for error in trial.errors():

@@ -68,6 +68,11 @@ class Trial:
     def source(self) -> str:
         return self.draft.text
 
+    @property
+    def is_open(self) -> bool:
+        """Has the user more to add to the bracket in which the text ends?"""
+        return self.end != self.resumes or self.source[self.start : self.end].endswith(",")
+
     def impatient(self) -> Self:
         return replace(self, patience_seconds=STEERING_SECONDS)
 

@@ -24,18 +24,17 @@ Report = Callable[[str], None]
 def find(model: str, report: Report) -> tuple[str, Path, list[str]]:
     """The model's name, its folder, and what the user should know about the choice."""
     if model != "auto":
-        return model, _folder(model, report), []
+        folder = Path(model).expanduser()
+        return model, _checked(model, folder if folder.is_dir() else _snapshot(model, report)), []
+    # Never a folder of that name: the working directory may be a repository that is not trusted.
     try:
-        return DEFAULT, _folder(DEFAULT, report), []
+        return DEFAULT, _checked(DEFAULT, _snapshot(DEFAULT, report)), []
     except ModelError:
         note = f"{DEFAULT} could not be downloaded, so {FALLBACK} stands in for it."
-        return FALLBACK, _folder(FALLBACK, report), [note]
+        return FALLBACK, _checked(FALLBACK, _snapshot(FALLBACK, report)), [note]
 
 
-def _folder(model: str, report: Report) -> Path:
-    folder = Path(model).expanduser()
-    if not folder.is_dir():
-        folder = _snapshot(model, report)
+def _checked(model: str, folder: Path) -> Path:
     if not _is_model(folder):
         raise ModelError(f"Model {model} lacks config.json or safetensors weights. {_REMEDY}")
     return folder

@@ -166,11 +166,11 @@ def test_a_wrong_member_is_stopped_as_it_begins_and_the_right_ones_are_proposed(
     assert types.proposals(types.extend(types.start(), b"app")[0]) == [b"end"]
 
 
-def test_a_member_that_the_user_began_must_be_finished(project, checker):
-    types = types_at(project, "def f(items: list[int]):\n    items.app‸\n", checker)
-    assert judge(types, "(1)")[0].outcome is Outcome.REJECTED
-    assert types.proposals(types.start()) == [b"end"]
-    assert judge(types, "end(1)")[0].outcome is Outcome.PASSED
+def test_a_member_that_the_user_began_must_be_finished(project, checker, check):
+    check("def f(items: list[int]):\n    items.app‸\n", accepts=["end(1)"], rejects=["(1)"])
+    types = types_at(project, "def f(items: list[int]):\n    return items.cou‸\n", checker)
+    assert judge(types, "(1)")[1] == "("
+    assert types.proposals(types.start()) == [b"nt"]
 
 
 def test_a_member_may_be_made_by_assigning_to_it(check):

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.conftest import SMALL_MODEL
+from tests.conftest import SMALL_MODEL
 from tests.toys import save_checkpoint
 from treecoder.engine import ModelError, load_model
 from treecoder.engine.models import hub
@@ -17,12 +18,15 @@ def test_a_downloaded_model_is_found_offline(small_model_folder, offline):
     assert reports == []
 
 
-def test_auto_falls_back_and_says_so(tmp_path, monkeypatch, offline):
-    save_checkpoint(tmp_path, "llama")
+def test_auto_falls_back_and_says_so_whatever_the_working_directory_holds(
+    tmp_path, monkeypatch, offline, small_model_folder
+):
+    save_checkpoint(tmp_path / "nobody/nothing", "llama")
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(hub, "DEFAULT", "nobody/nothing")
-    monkeypatch.setattr(hub, "FALLBACK", str(tmp_path))
-    [note] = load_model(kernel="float32").notes
-    assert note == f"nobody/nothing could not be downloaded, so {tmp_path} stands in for it."
+    monkeypatch.setattr(hub, "FALLBACK", SMALL_MODEL)
+    note = f"nobody/nothing could not be downloaded, so {SMALL_MODEL} stands in for it."
+    assert hub.find("auto", print) == (SMALL_MODEL, small_model_folder, [note])
 
 
 @pytest.mark.parametrize(
