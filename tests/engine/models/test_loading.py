@@ -1,7 +1,6 @@
 import pytest
 
 from tests.conftest import SMALL_MODEL
-from tests.conftest import SMALL_MODEL
 from tests.toys import save_checkpoint
 from treecoder.engine import ModelError, load_model
 from treecoder.engine.models import hub
