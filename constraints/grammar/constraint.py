@@ -11,7 +11,8 @@ import numpy as np
 from ...engine import Cadence, Verdict, Vocabulary
 from ...engine.constraint import Mask
 from .errors import GrammarError, Unsatisfiable
-from .notations import MAX_CHARS, compile_grammar, have_no_common_match, notation_of
+from .notations import MAX_CHARS, compile_grammar, notation_of
+from .overlap import have_no_common_match
 from .reader import Overwhelmed, Reader
 
 MAX_EXPECTED = 12
@@ -27,7 +28,7 @@ class _Part:
         except GrammarError as error:
             error.source = source
             raise
-        self._source = source
+        self.lark, self._source = lark, source
         self._reader_for = lru_cache(maxsize=2)(lambda vocabulary: Reader(lark, vocabulary))
 
     def judge(self, text: bytes, *, finished: bool) -> Verdict:
@@ -85,9 +86,8 @@ class Grammar:
         """The intersection of the grammars in some files, whose suffixes give their notations."""
         texts = {Path(path): _read(Path(path)) for path in paths}
         parts = [_part(text, notation_of(it, text), it.name) for it, text in texts.items()]
-        regexes = {it: text for it, text in texts.items() if notation_of(it, text) == "regex"}
-        if len(regexes) > 1 and have_no_common_match(list(regexes.values())):
-            names = " and ".join(it.name for it in regexes)
+        if have_no_common_match(*(part.lark for part in parts)):
+            names = " and ".join(it.name for it in texts)
             raise Unsatisfiable("no text matches all of them", source=names)
         return cls(parts)
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import PurePath
 
 from llguidance import regex_to_lark
@@ -70,16 +70,6 @@ def compile_grammar(text: str, notation: str) -> tuple[str, Reader]:
     if is_dead:
         raise Unsatisfiable("no text matches it")
     return lark, reader
-
-
-def have_no_common_match(regexes: Sequence[str]) -> bool:
-    """Of other grammars that is undecidable, and only a search can give up on them."""
-    terminals = (_regex_to_lark(it).strip().removeprefix("start: ") for it in regexes)
-    try:
-        compile_grammar(f"start: ALL\nALL: {' & '.join(terminals)}", "lark")
-    except GrammarError as error:
-        return isinstance(error, Unsatisfiable)
-    return False
 
 
 def _located(message: str, text: str, notation: str) -> GrammarError:

@@ -69,10 +69,10 @@ def test_raw_skips_the_chat_template(sample):
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
-@pytest.mark.parametrize("regexes", [("a", "b"), ("a*b", "a*c")])
-def test_grammars_with_no_text_in_common_exit_1(sample, strategy, regexes):
-    for name, regex in zip("12", regexes, strict=True):
-        Path(f"{name}.lark").write_text(f"start: /{regex}/")
+@pytest.mark.parametrize("recursion", ['start "a"', '"a" start'])
+def test_grammars_with_no_text_in_common_exit_1(sample, strategy, recursion):
+    for name, last in zip("12", "bc", strict=True):
+        Path(f"{name}.lark").write_text(f'start: {recursion} | "{last}"')
     model = TableModel({"": {"a": 0.7, "b": 0.1, "c": 0.1, "": 0.1}, ">": {"a": 0.5, "b": 0.5}})
     flags = ["--strategy", strategy, "--max-tokens", "12"]
     run = sample(*flags, model=model, grammars=["1.lark", "2.lark"])
@@ -94,6 +94,25 @@ def test_regular_expressions_with_no_text_in_common_exit_1_without_a_search(samp
     assert run.exit_code == 1
     assert "b.regex and c.regex: no text matches all of them" in run.stderr
     assert sample(grammars=["b.regex", "bc.regex"]).stdout == "ab\n"
+
+
+@pytest.mark.parametrize(
+    ("grammar", "other", "is_disjoint"),
+    [
+        ("start: /a+b/", 'start: "a"+ "c"', True),
+        ('root ::= [ab]+ "b"', 'start: AB+ "c" // "b"\nAB: "a".."b"', True),
+        ('root ::= x "b"\nx ::= "a" x "c" | ""', 'root ::= [ac]* "d"', True),
+        ('root ::= x "b"\nx ::= "a" x | ""', 'root ::= "ab"', False),
+        ('start: "b"\n%ignore "a"', 'start: "ab"', False),
+        ('start: "AB"i', 'start: ["a"] "b"', False),
+    ],
+)
+def test_grammars_whose_prefixes_never_die_need_no_search(sample, grammar, other, is_disjoint):
+    Path("1.ebnf").write_text(grammar)
+    Path("2.ebnf").write_text(other)
+    run = sample(grammars=["1.ebnf", "2.ebnf"])
+    assert ("no text matches all of them" in run.stderr) == is_disjoint
+    assert run.exit_code == is_disjoint
 
 
 def test_out_adds_files_and_touches_none(sample, tmp_path):
