@@ -12,6 +12,8 @@ from .tree import Tree, by_score
 from .walks import Walk
 
 MIN_PATIENCE_STEPS = 512
+HOPEFUL_FACTOR = 10
+"""A sampler that has met a valid text waits longer: a few proposals in a row may run too long."""
 
 
 @runtime_checkable
@@ -52,14 +54,18 @@ def draw_samples(
 
     A strategy that is no sampler looks for the best text, and gives that `count` times.
     """
+    is_sampler = isinstance(strategy, Sampler)
 
     def progress(tree: Tree) -> object:
         report(len(tree.samples))
-        is_sampler = isinstance(strategy, Sampler)
         return (len(tree.samples), len(tree.complete)) if is_sampler else tree.best_score
 
-    stop = after_stall(max(MIN_PATIENCE_STEPS, 2 * max_tokens), progress)
-    if isinstance(strategy, Stepping) and not isinstance(strategy, Sampler):
+    patience = max(MIN_PATIENCE_STEPS, 2 * max_tokens)
+    stop = after_stall(patience, progress)
+    if is_sampler:
+        stop &= Termination(lambda tree: not tree.complete)
+        stop |= after_stall(HOPEFUL_FACTOR * patience, progress)
+    elif isinstance(strategy, Stepping):
         stop |= when_settled()
     until = stop | until if until else stop
     search = Search(model, prompt, constraints, until=until, max_tokens=max_tokens, seed=seed)

@@ -1,7 +1,6 @@
 """When a search stops. Conditions combine with `|` and `&`."""
 
 import time
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from threading import Event
@@ -45,11 +44,13 @@ def after_tokens(length: int) -> Termination:
 
 def after_stall(steps: int, progress: Callable[[Tree], object]) -> Termination:
     """What `progress` says of the tree has not changed for so many steps."""
-    latest: deque[object] = deque(maxlen=steps + 1)
+    latest, stalled = object(), 0
 
     def reached(tree: Tree) -> bool:
-        latest.append(progress(tree))
-        return latest.count(latest[-1]) > steps
+        nonlocal latest, stalled
+        earlier, latest = latest, progress(tree)
+        stalled = stalled + 1 if latest == earlier else 0
+        return stalled >= steps
 
     return Termination(reached)
 

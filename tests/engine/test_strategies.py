@@ -4,6 +4,7 @@ import pytest
 
 from tests.toys import Rule
 from treecoder.engine import (
+    MCMC,
     MCTS,
     Beam,
     BestFirst,
@@ -16,6 +17,7 @@ from treecoder.engine import (
     after_complete,
     after_nodes,
     by_count,
+    draw_samples,
     top_k,
     when_settled,
 )
@@ -116,3 +118,11 @@ def test_sampling_folds_soft_weights_into_each_step():
     dislikes_a = Rule(lambda text: Verdict.passed(math.log(3 / 7) * (text == "a")))
     found = shares(run(Sampling(4000), [dislikes_a]))
     assert found == pytest.approx({"ax": 0.45, "ay": 0.05, "by": 0.3, "bz": 0.2}, abs=0.025)
+
+
+def test_a_chain_outlasts_proposals_that_run_too_long():
+    rambling = {"x": 0.5, "y": 0.5}
+    model = TableModel({"": {"!": 0.5, "x": 0.5}, "!": {"": 1}, "x": rambling, "y": rambling})
+    drawn = draw_samples(model, model.vocabulary.start, [], MCMC(width=1, steps=20), 1, seed=0)
+    assert len(drawn.tree.terminal) > 2
+    assert [sample.text for sample in drawn.samples] == [b"!"]
