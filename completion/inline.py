@@ -29,6 +29,8 @@ from .sources import Configuration
 MAX_SUGGESTIONS = 3
 MAX_EXPANSIONS_PER_WIDTH = 120
 """Ends a search that finds nothing, even when it has no deadline."""
+MAX_LINE_EXPANSIONS_PER_WIDTH = 40
+"""The same after a veto, while no hypothesis has a second line. Later finds are seldom right."""
 FINISHED_LOGP = math.log(0.5)
 """A line that is this likely to end at the cursor is left alone."""
 
@@ -108,6 +110,7 @@ def _reason_to_keep_quiet(site: Site) -> str:
 def _settled(settings: InlineSettings) -> Termination:
     """Scores only fall, so a search is over when no hypothesis can reach the list any more."""
     goes_back = not isinstance(settings.build_strategy(), Stepping)
+    line_limit = MAX_LINE_EXPANSIONS_PER_WIDTH * max(settings.width, 3)
 
     def reached(tree: Tree) -> bool:
         answers = top_k(tree, MAX_SUGGESTIONS + 1)
@@ -116,6 +119,9 @@ def _settled(settings: InlineSettings) -> Termination:
         scores = [answer.score for answer in answers if answer.text]
         if goes_back:  # It ends by itself, unless one text is likelier than all others together.
             return bool(scores) and scores[0] > math.log(0.5)
+        is_one_line = not any(b"\n" in node.text for node in tree.active)
+        if is_one_line and tree.terminal and tree.expansions > line_limit:
+            return True
         return bool(scores) and all(node.score <= scores[0] for node in tree.active)
 
     return Termination(reached)

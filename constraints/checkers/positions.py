@@ -16,5 +16,7 @@ class Positions:
 
     def offset(self, position: dict[str, int]) -> int:
         number = min(position["line"], len(self._lines) - 1)
-        head = self._lines[number].encode("utf-16-le")[: 2 * position["character"]]
+        if (line := self._lines[number]).isascii():  # A long line may hold thousands of errors.
+            return self._starts[number] + min(position["character"], len(line))
+        head = line.encode("utf-16-le")[: 2 * position["character"]]
         return self._starts[number] + len(head.decode("utf-16-le", "ignore"))

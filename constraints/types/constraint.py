@@ -8,12 +8,15 @@ from functools import partial
 from ...engine import Cadence, Outcome, Verdict
 from ..checkers import Error, Kind, Unavailable
 from ..language import Insertion, Site
+from ..text import decode
 from .blame import Blame
 from .members import judge_members, propose_members
 from .program import Program, Reviewing, Steering
 from .trial import Trial, Trials
 
 MAX_FILE_CHARS = 1_000_000
+MAX_LINE_CHARS = 10_000
+MAX_OPEN_BRACKETS = 64
 LOADING_SECONDS = 120
 """How long deep mode waits for a checker to load the project."""
 OBJECTION_LOGW = -12.0
@@ -30,9 +33,7 @@ class Types:
         self._trials: Trials | None = None
         self._outage = ""
         try:
-            if len(site.before) + len(site.after) > MAX_FILE_CHARS:
-                raise Unavailable(f"The file has over {MAX_FILE_CHARS:,} characters.")
-            self._trials = Trials(site, program(site))
+            self._trials = Trials(site, _within_limits(program, site))
             self._trials.baseline.begin()  # The checker starts while the model reads the prompt.
         except Unavailable as error:
             self._outage = str(error)
@@ -53,7 +54,10 @@ class Types:
             return state + piece, Verdict.unavailable(str(error))
 
     def finish(self, state: bytes, /) -> Verdict:
-        text = _text(state)
+        try:
+            text = decode(state, final=True)
+        except ValueError as error:
+            return Verdict.rejected(str(error))
         if self._trials is None:
             return Verdict.unavailable(self._outage)
         if not text.strip():
@@ -120,6 +124,18 @@ class Types:
         lines[insertion.line] = insertion.text + lines[insertion.line]
         site = replace(trials.site, before="\n".join(lines))
         return Trials(site, self._program(site))
+
+
+def _within_limits(build: Callable[[Site], Program], site: Site) -> Program:
+    """Past these, a checker takes minutes."""
+    if len(site.before) + len(site.after) > MAX_FILE_CHARS:
+        raise Unavailable(f"The file has over {MAX_FILE_CHARS:,} characters.")
+    if len(site.before.rpartition("\n")[2] + site.after.partition("\n")[0]) > MAX_LINE_CHARS:
+        raise Unavailable(f"The line has over {MAX_LINE_CHARS:,} characters.")
+    program = build(site)
+    if len(program.near.openers) > MAX_OPEN_BRACKETS:
+        raise Unavailable(f"The cursor is inside over {MAX_OPEN_BRACKETS} brackets.")
+    return program
 
 
 def _text(written: bytes) -> str:

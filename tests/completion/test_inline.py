@@ -128,3 +128,10 @@ def test_the_beam_resumes_at_the_fault():
     completion = ask(table, "x=‸\n", settings={"inline.width": 1})
     assert texts(completion) == ["9"]
     assert len(completion.rejected) == 1
+
+
+def test_a_line_that_never_passes_is_given_up_soon():
+    endless = {"": {"x=": 1}, "x=": {"1": 1}, "1": {"+1": 0.4, "-1": 0.4, ")": 0.2}}
+    completion = ask(endless, "x=‸\n", settings={"inline.constraints": ["syntax"]})
+    assert texts(completion) == []
+    assert 120 < completion.expansions < 130

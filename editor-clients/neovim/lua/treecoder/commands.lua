@@ -32,8 +32,10 @@ local function set_trust(trusted, folder)
     if trusted and vim.fn.confirm(question:format(folder), "&Yes\n&No", 2) ~= 1 then
       return
     end
+  else
+    folder = vim.fs.normalize(folder) -- It expands `$NAME`, which only a typed path may mean.
   end
-  local uri = vim.uri_from_fname(vim.fs.abspath(vim.fs.normalize(folder)))
+  local uri = vim.uri_from_fname(vim.fs.abspath(folder))
   request("treecoder/trust", { trusted = trusted, folder = uri }, function(result)
     status.say(result.message)
   end)
