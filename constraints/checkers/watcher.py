@@ -10,7 +10,10 @@ from threading import Event, Thread
 from watchfiles import Change, watch
 
 MAX_FOLDERS = 4000
-"""Each costs one of the system's watches, which all of a user's programs share."""
+"""Each costs one of the system's watches, which all of a user's programs share.
+
+watchfiles holds the GIL while it sets them, which for so many stalls the server by about 0.2 s.
+"""
 _SKIPPED = ("node_modules", "target", "__pycache__", "venv", "site-packages")
 
 Changes = list[tuple[Change, Path]]
@@ -44,7 +47,8 @@ class Watcher:
         return None
 
     def _watch_until_a_folder_is_added(self) -> None:
-        walked = (folder for folder, _ in _walk(self._root))
+        is_library = self._root in self._libraries  # The user opened an installed package.
+        walked = () if is_library else (folder for folder, _ in _walk(self._root))
         folders = {*islice(walked, MAX_FOLDERS), *filter(os.path.isdir, self._libraries)}
         for batch in watch(
             *folders,
