@@ -1,7 +1,8 @@
-"""Look up every name in a statement."""
+"""Look up every name in a statement, and see that its aggregates stand where they may."""
 
 from sqlglot import exp
 
+from .aggregates import AGGREGATES, check_aggregate
 from .columns import check_column
 from .findings import Findings
 from .knowledge import Knowledge
@@ -21,4 +22,6 @@ def review(tree: exp.Expr, knowledge: Knowledge, *, is_whole: bool = True) -> Fi
             check_sources(node, findings, is_whole=is_whole)
         elif type(node) is exp.Column and not is_no_column(node, knowledge.dialect):
             check_column(node, findings)
+        elif isinstance(node, AGGREGATES):
+            check_aggregate(node, findings)
     return findings

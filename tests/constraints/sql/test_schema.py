@@ -36,6 +36,21 @@ def test_a_name_is_pruned_as_soon_as_nothing_can_mend_it(names):
     names("INSERT INTO books (‸", accepts=["id, title) VALUES (1, 'x')"], prunes=["author, t"])
 
 
+def test_an_aggregate_in_the_statements_own_where_is_pruned(names):
+    names(
+        "SELECT title FROM books WHERE ‸",
+        accepts=["year > (SELECT avg(year) FROM books);", "id > 1 HAVING count(*) > 1;"],
+        prunes=["COUNT(*) > 1", "id = 1 AND sum(year) > 1", "year > avg(year) AND "],
+    )
+    names("DELETE FROM books WHERE ‸", prunes=["count(id) > 1"])
+    names("SELECT ‸ FROM books;", accepts=["count(*) FILTER (WHERE id > 1)"])
+    names("SELECT id FROM books WHERE count(*) > 1 AND ‸", tolerates=["id = 1;"])
+    names(
+        "SELECT year FROM books b GROUP BY year HAVING EXISTS (SELECT 1 FROM readers r WHERE ‸",
+        accepts=["r.id = count(b.id));"],
+    )
+
+
 def test_an_odd_name_that_may_yet_be_right_is_ranked_lower(names):
     names("SELECT ‸", doubts=["tally FROM (SELECT count(*) AS tally FROM books) AS counted;"])
     names("SELECT * FROM ‸", doubts=["shelf_of(1);", "archive.novels;"])
@@ -250,7 +265,7 @@ def test_names_that_the_schema_need_not_have(names, statement):
 def test_columns_are_counted_in_any_dialect(names):
     names(
         "‸",
-        doubts=["SELECT id FROM books WHERE count(*) > 1;", "SELECT count(books) FROM books;"],
+        doubts=["SELECT id FROM books WHERE max(id) > 1;", "SELECT count(books) FROM books;"],
         rejects=[
             "SELECT id FROM books UNION SELECT id, name FROM readers;",
             "SELECT id FROM books WHERE id IN (SELECT id, name FROM readers);",
