@@ -37,7 +37,7 @@ def ours(model: Model, prompt: Sequence[int], steps: int) -> None:
 
 
 def theirs(network: Any, prompt: Sequence[int], steps: int) -> None:
-    tokens = torch.tensor([prompt])
+    tokens = torch.tensor([prompt], device=network.device)
     written = network.generate(
         tokens,
         attention_mask=torch.ones_like(tokens),
