@@ -47,7 +47,7 @@ def test_an_aggregate_in_the_statements_own_where_is_pruned(names):
     names("SELECT id FROM books WHERE count(*) > 1 AND ‸", tolerates=["id = 1;"])
     names(
         "SELECT year FROM books b GROUP BY year HAVING EXISTS (SELECT 1 FROM readers r WHERE ‸",
-        accepts=["r.id = count(b.id));"],
+        doubts=["r.id = count(b.id));"],  # The standard allows it, and SQLite does not.
     )
 
 
