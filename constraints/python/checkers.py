@@ -51,6 +51,8 @@ _PEDANTIC = re.compile(
     r"|attribute `\w+` of type `Literal\["  # A new value for a module's constant.
     r"|Unknown \| |\| Unknown|bject of type `None` "  # A guess at what has no annotation.
 )
+_ONLY_KNOWN_TYPE = re.compile(r"on `(?!None`)([^`]+)` in union `\(?\1\)? \| (?:Any|Divergent)`")
+"""A member is missing from the one type that the receiver is known to have."""
 
 
 def python_profile(site: Site, environment: Environment) -> Profile:
@@ -146,6 +148,8 @@ def _classify(rules: Mapping[str, Kind | None], rule: str, message: str) -> Kind
         return Kind.UNFINISHED
     if _PEDANTIC.search(message):
         return Kind.DOUBTFUL
+    if _ONLY_KNOWN_TYPE.search(message):
+        return Kind.MEMBER
     if rules.get(rule) is Kind.SYNTAX and _DECLARATION.search(message):
         return Kind.TYPE  # It takes the whole file to see these, so `syntax` cannot.
     return Kind.TYPE if "is not assignable to" in message else rules.get(rule, Kind.TYPE)

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from ...engine import Outcome, Verdict
 from ..brackets import closing, outermost, unpaired
 from ..checkers import Error, stand_in
 from ..language import Insertion, Site
-from ..types import Statement, Trial
+from ..types import DOUBT_LOGW, Statement, Trial
 from ..vicinity import advance, vicinity
 from .checkers import SUFFIXES, may_be_overloaded, python_profile
 from .dynamic import why_dynamic
@@ -18,6 +19,7 @@ _ANYTHING = ' eval("")'
 _HEADER = re.compile(r"\s*(?:@|(?:async|def|class|if|elif|else|for|while|with|try|except|case)\b)")
 _BINDS_LATE = re.compile(r"\b(?:def|lambda|class|global|nonlocal)\b")
 _DOTTED_NAME = re.compile(r"\s*(?:import|from)\b")
+_SILENCER = re.compile(r"#\s*(?:type|ty|pyright|pyrefly)\s*:\s*ignore")
 _MAY_BE_TARGET = re.compile(r"(?:^|[;:]|\b(?:for|as|del)\b)[\s(\[*]*(?:[^=]*,[\s(\[*]*)?$")
 
 
@@ -76,6 +78,15 @@ class PythonProgram:
 
     def imports(self, name: str, following: str) -> Sequence[Insertion]:
         return ways_to_import(name, following, self._site, self._environment)
+
+    def unimported(self, trial: Trial) -> Sequence[Error]:
+        return ()
+
+    def review(self, trial: Trial, verdict: Verdict) -> Verdict:
+        """Else a search whose other texts fail would find that a comment makes any of them pass."""
+        if _SILENCER.search(trial.source[trial.start : trial.end]):
+            return Verdict(Outcome.ABSTAINED, DOUBT_LOGW, "it tells the checker to ignore the line")
+        return verdict
 
 
 def _is_assignment(code: str, at: int) -> bool:

@@ -9,8 +9,8 @@ from ..checkers import Error, Kind
 from ..syntax import fault
 from .trial import Trial
 
-DOUBT_LOGW = -3.0
-"""For an error that correct code has often enough that it must not be vetoed."""
+DOUBT_LOGW = -7.0
+"""For an error that correct code has too often for a veto. Such a text is a last resort."""
 
 _NAMES = (Kind.NAME, Kind.MEMBER)
 
@@ -70,7 +70,9 @@ class Blame:
         if is_users or not self.is_final or statement.neutral is None or self._is_old(error):
             return None
         is_target = trial.start - statement.typed <= error.start < trial.start
-        return error.kind is not Kind.DOUBTFUL and (is_body or is_target)
+        return error.kind is Kind.MEMBER or (
+            error.kind is not Kind.DOUBTFUL and (is_body or is_target)
+        )
 
     def _cuts_a_member_short(self, error: Error) -> bool:
         start = _name_start(error, self.trial.source)

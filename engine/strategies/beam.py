@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..expansion import Greedy
 from ..search import Search
-from ..tree import Node
+from ..tree import Node, Tree, by_score
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,17 @@ class Beam:
         # Twice the width, so that rejected and finished children leave enough to go on with.
         children = search.expand(tree.active, Greedy(2 * self.width), lazy=True)
         tree.move_to(self._select(search, children))
-        # A beam that dies out with nothing to show takes up the best hypotheses that it dropped.
-        while not tree.active and not any(node.text for node in tree.complete) and tree.frontier:
-            tree.move_to(self._select(search, tree.frontier))
+        while dropped := self._worth_another_look(tree):
+            tree.move_to(self._select(search, dropped))
+
+    def _worth_another_look(self, tree: Tree) -> list[Node]:
+        """Hypotheses dropped for a leader that then died, or lost its lead at the very end."""
+        best = max((node for node in tree.complete if node.text), key=by_score, default=None)
+        if best is None:
+            return [] if tree.active else tree.frontier
+        if best.step_logw >= -self.margin or any(it.score > best.score for it in tree.active):
+            return []
+        return [node for node in tree.frontier if node.score > best.score]
 
     def _select(self, search: Search, nodes: list[Node]) -> list[Node]:
         beam: list[Node] = []

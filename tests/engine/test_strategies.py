@@ -88,6 +88,11 @@ def test_a_margin_drops_hypotheses_far_behind_the_best():
     assert {node.text for node in run(Beam(3, margin=1.5)).complete} == {b"ax", b"by"}
 
 
+def test_a_beam_goes_back_when_its_winner_is_marked_down_at_the_end():
+    dislikes_ax = Rule(end=lambda text: Verdict.passed(-7.0 * (text == "ax")))
+    assert top_k(run(Beam(3, margin=0.5), [dislikes_ax]), 1)[0].text == b"by"
+
+
 def test_best_first_checks_only_the_path_that_it_follows():
     rule = Rule()
     run(BestFirst(3), [rule], until=after_complete(1))

@@ -1,5 +1,6 @@
 """`types` with each real checker, in one small project."""
 
+import math
 import time
 import venv
 from textwrap import dedent
@@ -154,9 +155,25 @@ def test_a_call_that_does_not_fit_the_arguments_after_the_cursor_ranks_lower(pro
 
 
 def test_an_error_that_it_causes_further_down_ranks_it_lower(project, checker):
-    types = types_at(project, "name = ‸\nprint(name.upper())\n", checker)
+    types = types_at(project, "name = ‸\nprint(name + 'b')\n", checker)
     assert judge(types, "'a'")[0].logw == 0
-    assert judge(types, "1")[0].logw < 0
+    assert -math.inf < judge(types, "1")[0].logw < 0
+
+
+def test_a_value_must_have_the_members_that_are_used_further_down(check):
+    check("name = ‸\nprint(name.upper())\n", accepts=["'a'"], rejects=["1"])
+
+
+def test_a_member_must_be_in_the_one_type_that_is_known(project):
+    head = "from typing import Any\ndef f(a: str, b: Any, c: bool):\n    d = a if c else b\n"
+    types = types_at(project, head + "    d.‸\n")
+    assert judge(types, "upper()")[0].outcome is Outcome.PASSED
+    assert judge(types, "append(1)")[0].outcome is Outcome.REJECTED
+
+
+def test_a_suggestion_gains_nothing_by_silencing_the_checker(project, checker):
+    verdict, _ = judge(types_at(project, "size: int = ‸\n", checker), "'a'  # type: ignore")
+    assert verdict.outcome is not Outcome.PASSED and verdict.logw < 0
 
 
 def test_a_wrong_member_is_stopped_as_it_begins_and_the_right_ones_are_proposed(project, checker):
