@@ -28,7 +28,7 @@ class Beam:
         """Hypotheses dropped for a leader that then died, or lost its lead at the very end."""
         best = max((node for node in tree.complete if node.text), key=by_score, default=None)
         if best is None:
-            return [] if tree.active else tree.frontier
+            return _better_than_the_faulty(tree) if tree.active else tree.frontier
         if best.step_logw >= -self.margin or any(it.score > best.score for it in tree.active):
             return []
         return [node for node in tree.frontier if node.score > best.score]
@@ -52,3 +52,12 @@ def _faultless_first(search: Search, nodes: list[Node]) -> Iterator[Node]:
     faults = search.tree.faulty_starts()
     yield from search.best(node for node in nodes if not node.text.startswith(faults))
     yield from search.best(node for node in nodes if node.text.startswith(faults))
+
+
+def _better_than_the_faulty(tree: Tree) -> list[Node]:
+    """If the whole beam holds a word at fault, the dropped hypotheses that now outscore it."""
+    faults = tree.faulty_starts()
+    if not all(node.text.startswith(faults) for node in tree.active):
+        return []
+    lead = max(node.score for node in tree.active)
+    return [it for it in tree.frontier if it.score > lead and not it.text.startswith(faults)]

@@ -93,6 +93,15 @@ def test_a_beam_goes_back_when_its_winner_is_marked_down_at_the_end():
     assert top_k(run(Beam(3, margin=0.5), [dislikes_ax]), 1)[0].text == b"by"
 
 
+def test_a_beam_goes_back_when_all_that_it_holds_has_a_word_at_fault():
+    # After "a ", the model runs on for ever, and each text that it ends fails at the "a".
+    run_on = {"a": {" ": 1}, " ": {"x": 1}, "x": {"x": 0.5, "": 0.5}}
+    model = TableModel({"": {"a": 0.9, "b": 0.1}, "b": {"": 1}} | run_on)
+    blames_a = Rule(end=lambda text: Verdict.rejected("a", 0) if "a" in text else True)
+    tree = run(Beam(3, margin=1.0), [blames_a], model, until=after_nodes(30))
+    assert [node.text for node in tree.complete] == [b"b"]
+
+
 def test_best_first_checks_only_the_path_that_it_follows():
     rule = Rule()
     run(BestFirst(3), [rule], until=after_complete(1))

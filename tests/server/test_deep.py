@@ -175,7 +175,8 @@ def test_inline_completion_answers_during_a_real_search(run, start, folder, smal
     patient = {"inline.budget_ms": 120_000, "deep.budget_ms": 240_000}
     editor = start({"model": str(small_model_folder), "kernel": "int8", **patient})
     hopeless = editor.open(folder / "hard.py", "python", STUB.replace("6", "'0x7f3a'"))
-    typing = editor.open("untitled:1", "python", "self.name = name\nself.age = age\nself.owner = ")
+    setter = "def adopt(self, name, owner):\n    self.name = name\n    self.owner = "
+    typing = editor.open("untitled:1", "python", setter)
 
     async def scenario():
         search = asyncio.create_task(hopeless.run("Implement function"))
