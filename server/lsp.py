@@ -64,13 +64,13 @@ class Server(LanguageServer):
         self.command(CANCEL)(cancel)
 
     def _send_status(self, params: dict[str, Any]) -> None:
-        self.protocol.notify(status.METHOD, params)
         stage = params["state"], "percent" in params
         # An editor that needs the menu has no plug-in to show the status.
         if stage != self._stage and self.protocol.server_capabilities.completion_provider:
             kind = types.MessageType.Error if stage[0] == "error" else types.MessageType.Info
             self.window_show_message(types.ShowMessageParams(kind, params["message"]))
         self._stage = stage
+        self.protocol.notify(status.METHOD, params)  # Last, so a client that has it has them all.
 
     def _show_error(self, message: str) -> None:
         self.window_show_message(types.ShowMessageParams(types.MessageType.Error, message))
