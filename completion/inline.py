@@ -76,6 +76,7 @@ def complete(
         until=_settled(settings) | cut_off,
         heal=True,
         seed=seed,
+        only=settings.build_expansion(model.vocabulary),
     )
     tree = search.run(settings.build_strategy())
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from ..constraints import CONSTRAINTS
-from ..engine import STRATEGIES, Strategy
+from ..engine import STRATEGIES, Greedy, Strategy, Vocabulary
 from ..engine.strategies import build_strategy
 from .table import Table, one_of
 
@@ -25,6 +25,10 @@ class InlineSettings(Table):
     """How to search, such as `beam`, `best-first`, `mcts`, `itergen`, `smc` or `mcmc-restart`."""
     width: int = Field(default=3, ge=1, le=256)
     """Hypotheses in the beam, tokens tried at each node, particles, or samples."""
+    j: int = Field(default=0, ge=0, le=1024)
+    """Only this many of the likeliest tokens are tried at a node. 0 leaves it to the strategy."""
+    allow: list[Annotated[str, Field(min_length=1)]] = []
+    """Texts whose first token is tried beside the `j` likeliest, such as `def`."""
     steps: int = Field(default=10, ge=0, le=10_000)
     """Steps of an `mcmc-*` chain, rounds of `asap` and `mcts`, or `itergen`'s tries at a symbol."""
     max_draws: int = Field(default=64, ge=1)
@@ -41,7 +45,11 @@ class InlineSettings(Table):
     """How much of the file the model reads. A first request's time grows with it."""
 
     def build_strategy(self) -> Strategy:
-        return build_strategy(self.strategy, **self.model_dump())
+        return build_strategy(self.strategy, **self.model_dump(exclude=None if self.j else {"j"}))
+
+    def build_expansion(self, vocabulary: Vocabulary) -> Greedy | None:
+        allowed = [token for text in self.allow for token in vocabulary.encode(text)[:1]]
+        return Greedy(self.j, allowed) if self.j else None
 
 
 class DeepSettings(InlineSettings):
@@ -49,6 +57,10 @@ class DeepSettings(InlineSettings):
     """As for `inline`."""
     width: int = Field(default=16, ge=1, le=256)
     """As for `inline`. For `distinct`, the bodies that are written at a time."""
+    j: int = Field(default=0, ge=0, le=1024)
+    """As for `inline`."""
+    allow: list[Annotated[str, Field(min_length=1)]] = []
+    """As for `inline`."""
     steps: int = Field(default=10, ge=0, le=10_000)
     """As for `inline`."""
     max_draws: int = Field(default=64, ge=1)
@@ -65,3 +77,5 @@ class DeepSettings(InlineSettings):
     """The longest that a search takes, set-up aside. One test run may take a fifteenth of it."""
     context_tokens: int = Field(default=512, ge=16)
     """How much the model reads of the file and the tests, beside the stub's own definition."""
+    max_expansions: int = Field(default=0, ge=0)
+    """Ends a search after the model has been asked about this many nodes. 0 means no limit."""

@@ -47,6 +47,6 @@ class Stochastic:
 
 
 def _largest(keys: np.ndarray, j: int, allow: Collection[int]) -> list[int]:
-    top = np.argpartition(keys, -j)[-j:].tolist() if j < len(keys) else range(len(keys))
-    possible = (token for token in {*top, *allow} if keys[token] > -np.inf)
+    top = np.argpartition(keys, -j)[-j:] if j < len(keys) else np.flatnonzero(keys > -np.inf)
+    possible = (token for token in {*top.tolist(), *allow} if keys[token] > -np.inf)
     return sorted(possible, key=lambda token: (-keys[token], token))

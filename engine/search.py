@@ -11,7 +11,7 @@ import numpy as np
 
 from .constraint import Constraint, Verdict
 from .ending import Ending, at_end_token
-from .expansion import Expansion
+from .expansion import Exact, Expansion
 from .experts import convene
 from .healing import HealedPrompt
 from .judge import Judge
@@ -45,6 +45,7 @@ class Search:
     """One search of the texts that may follow a prompt.
 
     With `heal`, the prompt may stop inside a word. Nodes hold only the text that follows it.
+    With `only`, any strategy sees just the tokens that this expansion picks, and tries them all.
     """
 
     def __init__(
@@ -58,6 +59,7 @@ class Search:
         heal: bool = False,
         max_tokens: float = math.inf,
         seed: int | None = None,
+        only: Expansion | None = None,
     ) -> None:
         self.tree = Tree(Node(experts=convene(constraints)))
         self.rng = np.random.default_rng(seed)
@@ -66,7 +68,7 @@ class Search:
         self.judge = Judge(model.vocabulary, ending, self._prompt.forced, min(room, max_tokens))
         self.fully_masked: set[Node] = set()
         """The nodes after which `logprobs` has left only tokens that fit."""
-        self._until = until
+        self._until, self._only = until, only
         self._steered: set[Node] = set()
         self._grown: set[Node] = set()
         self._batch: dict[Node, Row] = {}
@@ -103,7 +105,7 @@ class Search:
             return [self._batch[node] for node in nodes]
         self.tree.expansions += len(set(nodes))
         rows = self._prompt.logprobs([node.tokens for node in nodes], self._until.urgent)
-        return list(map(self._masked, nodes, rows))
+        return list(map(self._narrowed, map(self._masked, nodes, rows)))
 
     def heed_stop(self) -> None:
         if self._until.urgent():
@@ -117,7 +119,7 @@ class Search:
         children = [
             self.child(node, token, row)
             for node, row in zip(nodes, self.logprobs(nodes), strict=True)
-            for token in expansion(row, self.rng)
+            for token in self._tokens(row, expansion)
         ]
         for node in nodes:
             if node.is_open and not node.children:
@@ -129,7 +131,7 @@ class Search:
         if node not in self._grown:
             row = yield from self.read(node)
             self._grown.add(node)
-            for token in expansion(row, self.rng):
+            for token in self._tokens(row, expansion):
                 self.child(node, token, row)
 
     def child(self, parent: Node, token: int, row: Row) -> Node:
@@ -176,6 +178,16 @@ class Search:
                     heapq.heappush(heap, (-it.score, next(arrivals), it))
             elif node.rejection is None:
                 yield node
+
+    def _tokens(self, row: Row, expansion: Expansion) -> list[int]:
+        return (Exact() if self._only else expansion)(row, self.rng)
+
+    def _narrowed(self, row: Row) -> Row:
+        if self._only is None:
+            return row
+        kept, narrow = self._only(row, self.rng), np.full_like(row, -np.inf)
+        narrow[kept] = row[kept]
+        return narrow
 
     def _masked(self, node: Node, row: Row) -> Row:
         allowed, is_exact = self.judge.mask(node, row)

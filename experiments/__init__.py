@@ -1,0 +1,1 @@
+"""Measure and tune: data sets, scoring, baselines, tuning and reports."""
