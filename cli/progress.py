@@ -8,7 +8,7 @@ import typer
 
 if TYPE_CHECKING:
     from ..completion import Settings
-    from ..engine import Model
+    from ..engine import LoadedModel
 
 
 def tell(*messages: object) -> None:
@@ -26,7 +26,7 @@ def progress() -> Iterator[Callable[[str], None]]:
         yield (lambda it: spinner.update(Text(it))) if spinner.console.is_terminal else tell
 
 
-def load(settings: "Settings") -> "Model":
+def load(settings: "Settings") -> "LoadedModel":
     from ..completion.loading import ModelRecipe
 
     with progress() as report:

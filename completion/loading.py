@@ -2,13 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
-from ..engine import load_model
+from ..engine import LoadedModel, load_model
 from .settings import Settings
-
-if TYPE_CHECKING:
-    from ..engine.models.worker import LocalModel
 
 
 @dataclass(frozen=True)
@@ -25,5 +22,5 @@ class ModelRecipe:
     def of(cls, settings: Settings) -> Self:
         return cls(**settings.model_dump(include=set(cls.__dataclass_fields__)))
 
-    def load(self, report: Callable[[str], None]) -> "LocalModel":
+    def load(self, report: Callable[[str], None]) -> LoadedModel:
         return load_model(**asdict(self), report=report)

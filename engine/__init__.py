@@ -5,7 +5,7 @@ from .chat import Chat
 from .constraint import Cadence, Constraint, Masking, Outcome, Parsing, Proposing, Symbol, Verdict
 from .ending import End, Ending
 from .expansion import Exact, Greedy, Stochastic
-from .model import Model, ModelError
+from .model import LoadedModel, Model, ModelError
 from .models import load_model
 from .models.table import TableModel
 from .predicate import Predicate
@@ -62,6 +62,7 @@ __all__ = [
     "Exact",
     "Greedy",
     "IterGen",
+    "LoadedModel",
     "Masking",
     "Model",
     "ModelError",

@@ -51,6 +51,28 @@ class Model(Protocol):
         ...
 
 
+class LoadedModel(Model, Protocol):
+    """A model as `load_model` gives it, which remembers what it has computed."""
+
+    @property
+    def description(self) -> str:
+        """Which model this is and where it runs, for the user to see."""
+        ...
+
+    @property
+    def notes(self) -> Sequence[str]:
+        """Fallbacks that were taken while loading, for the user to see."""
+        ...
+
+    def revision(self) -> str:
+        """Identifies the weights: a hub commit, a digest of a folder, or a served model's id."""
+        ...
+
+    def forget(self) -> None:
+        """Drop all that it remembers, so that it computes as a freshly loaded one would."""
+        ...
+
+
 class View:
     """A model as one search uses it: in the background, or with another spelling of its tokens."""
 

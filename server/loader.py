@@ -7,22 +7,18 @@ import re
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
 
 from ..completion import Configuration, Cursor, Settings, complete
 from ..completion.loading import ModelRecipe
-from ..engine import ModelError
+from ..engine import LoadedModel, ModelError
 from .status import Status
-
-if TYPE_CHECKING:
-    from ..engine.models.worker import LocalModel
 
 log = logging.getLogger(__name__)
 
 
 class Loader:
     def __init__(self, on_change: Callable[[], None]) -> None:
-        self.model: LocalModel | None = None
+        self.model: LoadedModel | None = None
         self.status = Status("loading", "Starting")
         self._on_change = on_change
         self._wanted: ModelRecipe | None = None
@@ -65,7 +61,7 @@ def _loading(step: str) -> Status:
     )
 
 
-def _load(recipe: ModelRecipe, report: Callable[[str], None]) -> "tuple[LocalModel | None, Status]":
+def _load(recipe: ModelRecipe, report: Callable[[str], None]) -> tuple[LoadedModel | None, Status]:
     started = time.monotonic()
     gc.unfreeze()
     gc.collect()  # Frees the model that this one replaces.

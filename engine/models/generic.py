@@ -41,6 +41,9 @@ class GenericBackend:
     def keep(self, paths: Sequence[Tokens]) -> None:
         """There is room for the last path only."""
 
+    def forget(self) -> None:
+        self._cache, self._cached = DynamicCache(), ()
+
     def _resume(self, path: Tokens, stop: Stop) -> torch.Tensor:
         kept = shared_length(self._cached, path[:-1])
         if kept < len(self._cached):

@@ -1,5 +1,7 @@
 """From a model's name to a folder on this machine."""
 
+import hashlib
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +18,11 @@ FALLBACK = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 # Neither pickled weights nor code are ever fetched.
 _FILES = ["*.json", "model*.safetensors", "merges.txt", "tokenizer.model", "*.jinja"]
+_TOKENIZER_FILES = [
+    *("*config.json", "tokenizer.json", "*tokens*.json", "vocab.json"),
+    *("merges.txt", "tokenizer.model", "*.jinja"),
+]
+_DEFINING = [*_TOKENIZER_FILES, "*.safetensors"]
 _REMEDY = "Set `model` to a Hugging Face id, or to a folder with config.json and safetensors."
 
 Report = Callable[[str], None]
@@ -32,6 +39,17 @@ def find(model: str, report: Report) -> tuple[str, Path, list[str]]:
     except ModelError:
         note = f"{DEFAULT} could not be downloaded, so {FALLBACK} stands in for it."
         return FALLBACK, _checked(FALLBACK, _snapshot(FALLBACK, report)), [note]
+
+
+def revision(folder: Path) -> str:
+    """A snapshot's commit or, for any other folder, a digest of the files that make the model."""
+    if folder.parent.name == "snapshots" and re.fullmatch("[0-9a-f]{40}", folder.name):
+        return folder.name
+    digest = hashlib.sha256()
+    for file in sorted({it for name in _DEFINING for it in folder.glob(name)}):
+        with file.open("rb") as stream:
+            digest.update(file.name.encode() + hashlib.file_digest(stream, "sha256").digest())
+    return f"sha256:{digest.hexdigest()}"
 
 
 def _checked(model: str, folder: Path) -> Path:

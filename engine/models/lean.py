@@ -45,6 +45,11 @@ class LeanBackend:
     def keep(self, paths: Sequence[Tokens]) -> None:
         self.trie.renew(paths)
 
+    def forget(self) -> None:
+        self._cache = self._decoder.new_cache(self.trie.capacity)
+        self._paused = None
+        self.trie = SlotTrie(self.trie.capacity)
+
     def _groups(self, paths: Sequence[Tokens]) -> Iterator[Sequence[Tokens]]:
         """Split the paths until each group fits the pool."""
         if len(paths) > 1 and distinct_tokens(paths) > self.trie.capacity:

@@ -55,9 +55,14 @@ def load(
     except Exception as error:  # A template is a program, and the model works without it.
         chat = None
         notes.append(f"The chat template of {name} failed ({error}), so it is shown files as is.")
-    description = f"{name} on {where} ({runtime})"
     return LocalModel(
-        backend, vocabulary, row_bytes=row_bytes, description=description, notes=notes, chat=chat
+        backend,
+        vocabulary,
+        row_bytes=row_bytes,
+        description=f"{name} on {where} ({runtime})",
+        revision=lambda: hub.revision(folder),
+        notes=notes,
+        chat=chat,
     )
 
 

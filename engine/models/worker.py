@@ -1,9 +1,10 @@
 """A loaded model: one thread that runs its forward passes, and a memory of their results."""
 
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from typing import Protocol
 
 import torch
@@ -25,9 +26,13 @@ class Backend(Protocol):
         """Let other paths leave the cache before these."""
         ...
 
+    def forget(self) -> None:
+        """Empty the cache."""
+        ...
+
 
 class LocalModel:
-    """A `Model` that searches on several threads may share."""
+    """A `LoadedModel` that searches on several threads may share."""
 
     def __init__(
         self,
@@ -36,6 +41,7 @@ class LocalModel:
         *,
         row_bytes: int,
         description: str,
+        revision: Callable[[], str],
         notes: Sequence[str] = (),
         chat: Chat | None = None,
     ) -> None:
@@ -44,8 +50,8 @@ class LocalModel:
         self.chat = chat
         self.description = description
         self.notes = tuple(notes)
-        """Fallbacks that were taken while loading, for the user to see."""
         self.rows_computed = 0
+        self._revision = cache(revision)
         self._backend = backend
         self._rows: OrderedDict[Tokens, Row] = OrderedDict()
         self._max_rows = row_bytes // (4 * len(vocabulary.pieces))
@@ -69,6 +75,18 @@ class LocalModel:
         with self._turns.claimed():
             self._foreground = paths
             return self._thread.submit(self._logprobs, paths, stop).result()
+
+    def revision(self) -> str:
+        return self._revision()
+
+    def forget(self) -> None:
+        self._thread.submit(self._forget).result()
+
+    @torch.inference_mode()
+    def _forget(self) -> None:
+        self._rows.clear()
+        self._foreground = ()
+        self._backend.forget()
 
     def _giving_way(self, paths: Sequence[Tokens], stop: Stop) -> list[Row]:
         def must_stop() -> bool:
