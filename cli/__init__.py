@@ -6,6 +6,7 @@ import typer
 
 from .complete import complete
 from .doctor import doctor
+from .eval import evaluate
 from .implement import implement
 from .sample import sample
 from .serve import serve
@@ -22,6 +23,7 @@ app = typer.Typer(
 )
 for command in (complete, implement, sample, doctor, serve, trust):
     app.command()(command)
+app.command("eval")(evaluate)
 
 
 def main() -> None:

@@ -71,7 +71,7 @@ def implement(
     diff = _diff(name, old, new)
     if as_json:
         fields = asdict(replace(result, patch=None, tree=None))
-        del fields["patch"], fields["tree"]
+        del fields["patch"], fields["tree"], fields["seconds"]
         typer.echo(json.dumps(fields | {"diff": diff}))
     else:
         typer.echo(diff.encode(), nl=False)

@@ -1,15 +1,30 @@
 """The deep mode: from a stub to a whole body or query that passes the checks."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from heapq import nlargest
 from pathlib import Path
 from threading import Event
 
-from ..engine import Model, Node, Outcome, Search, Termination, Tree, after_seconds, when_set
-from ..engine.model import View
+from ..constraints import Site
+from ..engine import (
+    Model,
+    Node,
+    Outcome,
+    Search,
+    Termination,
+    Tree,
+    Verdict,
+    after_seconds,
+    when_set,
+)
+from ..engine.model import Stop, View
+from ..engine.tree import by_score
 from .attempts import Attempts
 from .checks import Checks
 from .document import Cursor
+from .modes import DeepSettings
 from .patch import Patch
 from .question import Question
 from .results import Rejected, Suggestion
@@ -38,6 +53,22 @@ class Implementation:
     patch: Patch | None = None
     tree: Tree | None = field(default=None, repr=False, compare=False)
     """The search itself."""
+    seconds: float = field(default=0.0, compare=False)
+    """How long it took, set-up aside."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What an experiment may change about a search."""
+
+    count: int = 1
+    """How many bodies are sought."""
+    budget_s: float | None = None
+    """In place of the settings' budget, which still decides how long one test run may take."""
+    examples: Sequence[Path] = ()
+    """The tests that the model is shown, whether or not they run."""
+    rephrase: Callable[[str], str] = str
+    """From the usual question to the one that is asked."""
 
 
 def implement(
@@ -49,6 +80,7 @@ def implement(
     cancel: Event | None = None,
     seed: int | None = None,
     report: Callable[[str], None] = lambda message: None,
+    terms: Terms = Terms(),
 ) -> Implementation:
     """Search for the body of the stub at the cursor, until one passes or the budget is spent.
 
@@ -56,51 +88,83 @@ def implement(
     """
     settings, task = configuration.settings.deep, find_task(cursor, configuration)
     cancelled = must_end = when_set(cancel or Event())
-    budget_s = settings.budget_ms / 1000
-    site = replace(
-        task.stub.cut_from(task.file),
-        tests=tuple(tests),
-        stop=lambda: must_end.urgent(),
-        run_seconds=max(MIN_RUN_S, RUN_SHARE * budget_s),
-    )
+    budget_s = terms.budget_s or settings.budget_ms / 1000
+    site = body_site(task, settings, tests, lambda: must_end.urgent())
     checks = Checks(task.language, site, settings.constraints)
     checks.prepare(report)
 
-    must_end = cancelled | after_seconds(budget_s)
+    started, must_end = time.monotonic(), cancelled | after_seconds(budget_s)
     model = View(model, background=True)
     report("Reading the file")
     enough_thought = must_end | after_seconds(THINKING_SHARE * budget_s)
-    question = Question(task, site, settings.context_tokens)
+    shown = replace(site, tests=tuple(terms.examples or tests))
+    question = Question(task, shown, settings.context_tokens, terms.rephrase)
     prompt = question.prompt(model, enough_thought, seed)
     attempts = Attempts(task.stubs.ending(site), report)
 
+    timely: set[Node] = set()
+
     def winners() -> list[Node]:
         # A check that the stop flag cut short has not vetoed, and that is no pass.
-        return [it for it in search.tree.complete if not site.stop() or _is_fully_judged(it)]
+        timely.update([] if site.stop() else search.tree.complete)
+        return [it for it in search.tree.complete if it in timely or _is_fully_judged(it)]
 
-    found = Termination(lambda _: bool(winners()), lambda: bool(search.tree.complete))
+    found = Termination(
+        lambda _: len(winners()) >= terms.count, lambda: len(search.tree.complete) >= terms.count
+    )
+    spent = Termination(lambda tree: 0 < settings.max_expansions <= tree.expansions)
     search = Search(
-        model, prompt, checks.all, ending=attempts, until=found | must_end, heal=True, seed=seed
+        model,
+        prompt,
+        checks.all,
+        ending=attempts,
+        until=found | spent | must_end,
+        heal=True,
+        seed=seed,
+        only=settings.build_expansion(model.vocabulary),
     )
     tree = search.run(settings.build_strategy())
 
-    rejected = attempts.failures(tree)
-    result = Implementation((), rejected, "", {}, attempts.count, tree.expansions, tree=tree)
+    result = Implementation(
+        rejected=attempts.failures(tree),
+        candidates=attempts.count,
+        expansions=tree.expansions,
+        tree=tree,
+        seconds=time.monotonic() - started,
+    )
     if cancelled.urgent():
         return replace(result, message="Cancelled. Nothing was changed.")
-    if best := max(winners(), key=lambda node: node.score, default=None):
+    if best := nlargest(terms.count, winners(), key=by_score):
         return _success(result, best, task, checks)
     return replace(result, message=_why_nothing(result, budget_s if site.stop() else None))
+
+
+def body_site(task: Task, settings: DeepSettings, tests: Sequence[Path], stop: Stop) -> Site:
+    run_seconds = max(MIN_RUN_S, RUN_SHARE * settings.budget_ms / 1000)
+    site = task.stub.cut_from(task.file)
+    return replace(site, tests=tuple(tests), stop=stop, run_seconds=run_seconds)
 
 
 def _is_fully_judged(node: Node) -> bool:
     return all(it.verdict and it.verdict.outcome is Outcome.PASSED for it in node.experts or ())
 
 
-def _success(result: Implementation, node: Node, task: Task, checks: Checks) -> Implementation:
+def _verdicts(node: Node) -> dict[str, Verdict]:
+    return {it.constraint.name: it.verdict for it in node.experts or () if it.verdict}
+
+
+def _suggestion(node: Node, checks: Checks) -> Suggestion:
+    passed = (name for name, it in _verdicts(node).items() if it.outcome is Outcome.PASSED)
     body = node.text.decode()
-    verdicts = {it.constraint.name: it.verdict for it in node.experts or () if it.verdict}
-    passed = tuple(name for name, it in verdicts.items() if it.outcome is Outcome.PASSED)
+    return Suggestion(body, node.logp, tuple(passed), checks.insertions(body))
+
+
+def _success(
+    result: Implementation, nodes: list[Node], task: Task, checks: Checks
+) -> Implementation:
+    suggestions = tuple(_suggestion(node, checks) for node in nodes)
+    best, verdicts = suggestions[0], _verdicts(nodes[0])
+    passed = best.checks
     unchecked = {name: it.reason for name, it in verdicts.items() if name not in passed}
     sentences = [f"Passed {', '.join(passed) or 'no check'}."]
     sentences += [_sentence(f"Of {it}", why) for it in passed if (why := verdicts[it].reason)]
@@ -109,10 +173,10 @@ def _success(result: Implementation, node: Node, task: Task, checks: Checks) -> 
         sentences.append(_sentence(f"Not checked by {names}", why))
     return replace(
         result,
-        suggestions=(Suggestion(body, node.logp, passed),),
+        suggestions=suggestions,
         message=" ".join(sentences),
         unchecked=unchecked,
-        patch=Patch(task.file, task.stubs, task.stub, body, checks.insertions(body)),
+        patch=Patch(task.file, task.stubs, task.stub, best.text, best.insertions),
     )
 
 

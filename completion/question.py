@@ -1,6 +1,7 @@
 """Deep mode's prompt. An instruct model is asked for the body, and a base model shown the file."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ..constraints import Site
@@ -21,6 +22,7 @@ class Question:
     site: Site
     """With the stub cut out."""
     context_tokens: int
+    rephrase: Callable[[str], str] = str
 
     def prompt(self, model: Model, enough_thought: Termination, seed: int | None) -> list[int]:
         """In either format, the next token is the body's first."""
@@ -28,10 +30,12 @@ class Question:
         if model.chat is None:
             tests = self._tests_within(vocabulary, self.context_tokens / 2)
             shown = replace(language, preamble=lambda site: language.preamble(site) + tests)
-            return build_prompt(model, shown, self.site, self.context_tokens)
+            file = build_prompt(model, shown, self.site, self.context_tokens)
+            remark = vocabulary.encode(f"{it}\n\n") if (it := self.rephrase("").strip()) else []
+            return [*vocabulary.start, *remark, *file[len(vocabulary.start) :]]
         definition = self.site.before[self.task.stub.head :]
         definition = _abridged(vocabulary, definition, DEFINITION_SHARE * model.max_tokens)
-        asked = model.chat.encode(vocabulary, self._text(model, definition))
+        asked = model.chat.encode(vocabulary, self.rephrase(self._text(model, definition)))
         # The answer is begun for the model, which settles its signature and leaves no room to chat.
         lines = self.site.before.split("\n")
         headers = "".join(f"{lines[number]}\n" for number in self._outer_headers())
@@ -49,9 +53,9 @@ class Question:
         # The placeholder is left out, or a small model would copy it.
         file = f"{context.above}{(definition + rest).rstrip()}\n{context.below}"
         paragraphs = [
-            _fenced(language.name, "\n".join(filter(None, [preamble, *context.excerpts, file]))),
+            fenced(language.name, "\n".join(filter(None, [preamble, *context.excerpts, file]))),
             self.task.stubs.request.format(name=self.task.stub.name),
-            tests and f"It must pass these tests:\n{_fenced(language.name, tests)}",
+            tests and f"It must pass these tests:\n{fenced(language.name, tests)}",
         ]
         return "\n\n".join(filter(None, paragraphs))
 
@@ -68,7 +72,7 @@ class Question:
         return tuple(it for it in self.task.language.headers(self.site) if it < first_line)
 
 
-def _fenced(language: str, code: str) -> str:
+def fenced(language: str, code: str) -> str:
     fence = max(["``", *re.findall("`+", code)], key=len) + "`"
     return f"{fence}{language}\n{code.strip(chr(10)).rstrip()}\n{fence}"
 

@@ -1,0 +1,124 @@
+"""What search is measured against: the model writes freely, and checks see finished texts only."""
+
+import itertools
+import math
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..completion import Suggestion
+from ..completion.question import fenced
+from ..engine import Outcome, Verdict
+from .desks import Desk, Found, Order, verdicts
+
+DRAWING_SHARE = 0.9
+"""Of the time left. The rest is for checking what was drawn."""
+UNTIMED_TRIES = 5
+MAX_FAILURES_SHOWN = 2
+
+
+def sample(desk: Desk, order: Order, tries: int) -> Found:
+    """One sample, unchecked. For pass@k, k of them."""
+    return desk.search(_free(order, order.count))
+
+
+def best_of_n(desk: Desk, order: Order, tries: int) -> Found:
+    """`width` samples in a batch, and another batch while none passes."""
+    pile = _Pile(desk, order, tries)
+    for each in pile.rounds(desk.settings.width):
+        pile.add(desk.search(each))
+    return pile.best()
+
+
+def until_satisfying(desk: Desk, order: Order, tries: int) -> Found:
+    """One sample after another."""
+    pile = _Pile(desk, order, tries)
+    for each in pile.rounds(1):
+        pile.add(desk.search(each))
+    return pile.best()
+
+
+def refine(desk: Desk, order: Order, tries: int) -> Found:
+    """The same, but the question shows the latest failures, and why they failed."""
+    pile = _Pile(desk, order, tries)
+
+    def with_failures(question: str) -> str:
+        failures = [
+            f"This attempt is wrong:\n{fenced('', it.text)}\n{faults[0].reason}"
+            for it, faults in pile.faults.items()
+            if faults
+        ]
+        return "\n\n".join([order.rephrase(question), *failures[-MAX_FAILURES_SHOWN:]])
+
+    for each in pile.rounds(1):
+        pile.add(desk.search(replace(each, rephrase=with_failures)))
+    return pile.best()
+
+
+def _free(order: Order, width: int) -> Order:
+    changes = {"strategy": "sampling", "width": width, "constraints": []}
+    return replace(order, count=width, changes=changes)
+
+
+class _Pile:
+    """The samples so far, with their faults. Its clock starts once the checks are set up."""
+
+    def __init__(self, desk: Desk, order: Order, tries: int) -> None:
+        self.faults: dict[Suggestion, list[Verdict]] = {}
+        self._order = order
+        self._tries = tries or (UNTIMED_TRIES if order.budget_s == math.inf else None)
+        self._checks = desk.checks(desk.settings.constraints)
+        self._checks.prepare(lambda message: None)
+        self._texts: set[str] = set()
+        self._vetoes: Counter[str] = Counter()
+        self._unchecked: dict[str, str] = {}
+        self._expansions = 0
+        self._started = time.monotonic()
+
+    def rounds(self, width: int) -> Iterator[Order]:
+        for number in itertools.islice(itertools.count(), self._tries):
+            if self._is_over():
+                return
+            budget_s = DRAWING_SHARE * (self._order.budget_s - self._seconds())
+            seed = self._order.seed + number
+            yield replace(_free(self._order, width), budget_s=budget_s, seed=seed)
+
+    def add(self, found: Found) -> None:
+        """The likeliest are checked first, so the rest need no check once enough have passed."""
+        self._expansions += found.expansions
+        for suggestion in found.suggestions:
+            if suggestion.text not in self._texts and not (self.faults and self._is_over()):
+                self._texts.add(suggestion.text)
+                self._check(suggestion)
+
+    def best(self) -> Found:
+        """If none passed, those with the fewest faults."""
+        ranked = sorted(self.faults, key=lambda it: (len(self.faults[it]), -it.logprob))
+        return Found(
+            ranked[: self._order.count],
+            self._expansions,
+            self._seconds(),
+            self._vetoes,
+            self._unchecked,
+            "" if ranked else "No sample was finished.",
+        )
+
+    def _check(self, suggestion: Suggestion) -> None:
+        said = verdicts(self._checks, suggestion.text)
+
+        def having(outcome: Outcome) -> dict[str, Verdict]:
+            return {name: it for name, it in said.items() if it.outcome is outcome}
+
+        insertions = self._checks.insertions(suggestion.text)
+        checked = replace(suggestion, checks=(*having(Outcome.PASSED),), insertions=insertions)
+        self.faults[checked] = [*having(Outcome.REJECTED).values()]
+        self._vetoes.update(having(Outcome.REJECTED).keys())
+        self._unchecked |= {name: it.reason for name, it in having(Outcome.UNAVAILABLE).items()}
+
+    def _is_over(self) -> bool:
+        passed = sum(not faults for faults in self.faults.values())
+        return passed >= self._order.count or self._seconds() >= self._order.budget_s
+
+    def _seconds(self) -> float:
+        return time.monotonic() - self._started

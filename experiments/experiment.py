@@ -1,0 +1,104 @@
+"""One way of answering problems: a row of a table."""
+
+import hashlib
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..completion import Settings
+from .problem import ExperimentError, Mode
+
+UNTIMED_EXPANSIONS = 10_000
+"""Ends a deep search that has neither a deadline nor a limit of its own."""
+
+_IDLE = {"exclude", "suggest", "log", "inline", "deep"}
+_CREDENTIALS = re.compile(r"(?<=://)[^/]*@|\?.*")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    settings: Settings
+    method: str = "search"
+    """`search`, or a baseline that checks only finished texts."""
+    time_limit_s: float | None = None
+    """For each problem, with 0 for none. By default, that of `implement` or `complete`."""
+    k: int = 1
+    """How many answers are sought, for pass@k."""
+    tries: int = 0
+    """The most rounds that a baseline takes. 0 means as many as fit."""
+    template: str = ""
+    """The question, with `$name` for a problem's field and `$usual` for the usual one."""
+    seed: int = 0
+    audit: bool = True
+    """Afterwards, put the answer to every constraint, to count the violations."""
+    trusted: bool = False
+    """The user has granted trust in their own folder for this run."""
+    label: str = ""
+
+    def __post_init__(self) -> None:
+        if self.k < 1 or self.tries < 0 or not 0 <= (self.time_limit_s or 0) < math.inf:
+            raise ExperimentError(
+                "k must be 1 or more, and the tries and the time limit finite and 0 or more."
+            )
+
+    def budget_s(self, mode: Mode) -> float:
+        if self.time_limit_s is not None:
+            return self.time_limit_s or math.inf
+        table = getattr(self.settings, mode)
+        is_timed = mode == "deep" or "budget_ms" in table.model_fields_set
+        return table.budget_ms / 1000 if is_timed else math.inf
+
+    def in_force(self, mode: Mode) -> Settings:
+        """The settings, with the time limit in them."""
+        limits: dict[str, int] = {}
+        if (budget_s := self.budget_s(mode)) < math.inf:
+            limits["budget_ms"] = max(1, round(1000 * budget_s))
+        elif mode == "deep":
+            limits["max_expansions"] = self.settings.deep.max_expansions or UNTIMED_EXPANSIONS
+        return changed(self.settings, {mode: limits})
+
+    def seed_for(self, *names: object) -> int:
+        """It depends on neither the order of the problems nor the worker."""
+        return int.from_bytes(hashlib.sha256(repr((self.seed, *names)).encode()).digest()[:8])
+
+    def title(self, mode: Mode) -> str:
+        table = getattr(self.settings, mode)
+        way = table.strategy if self.method == "search" else self.method
+        if self.method == "sample":
+            return self.label or "one sample, unconstrained"
+        return (
+            self.label or f"{way} {table.width}, {' '.join(table.constraints) or 'unconstrained'}"
+        )
+
+    def conditions(self, mode: Mode) -> dict[str, Any]:
+        """All that can change a result, less any password."""
+        settings = self.in_force(mode).model_dump(by_alias=True, exclude=_IDLE - {mode})
+        budget_s = self.budget_s(mode)
+        return {
+            "method": self.method,
+            "time_limit_s": float(budget_s) if budget_s < math.inf else None,
+            **{name: getattr(self, name) for name in ("k", "tries", "template", "seed", "audit")},
+            "settings": _without_credentials(settings),
+        }
+
+
+def changed(settings: Settings, changes: Mapping[str, Any]) -> Settings:
+    """With some keys of its tables set anew. Raises `SettingsError`."""
+    values = settings.model_dump(by_alias=True, exclude_unset=True)
+    for key, value in changes.items():
+        values[key] = {**values.get(key, {}), **value} if isinstance(value, Mapping) else value
+    return Settings.parse(values)
+
+
+def _without_credentials(value: Any) -> Any:
+    match value:
+        case dict():
+            return {key: _without_credentials(it) for key, it in value.items()}
+        case list():
+            return [*map(_without_credentials, value)]
+        case str() if "://" in value:
+            return _CREDENTIALS.sub("", value)
+        case _:
+            return value

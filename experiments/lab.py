@@ -1,0 +1,90 @@
+"""Runs experiments, here or on a cluster, and keeps their results as they come."""
+
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
+from typing import Protocol, Self
+
+from ..completion import Settings
+from .experiment import Experiment
+from .methods import refuse_unfit
+from .problem import ExperimentError, Mode, Problem, Selection
+from .results import Header, Result, Run, append, begin_run, digest_of, read_run
+from .solver import Equipment, Solver
+
+OUT = Path("treecoder-results")
+
+
+class Workers(Protocol):
+    def equip(self, settings: Settings, /) -> Equipment:
+        """Load the model."""
+        ...
+
+    def solve_all(
+        self, experiment: Experiment, mode: Mode, problems: Sequence[Problem], /
+    ) -> Generator[Result, None, None]:
+        """In any order."""
+        ...
+
+    def close(self) -> None: ...
+
+
+class Lab:
+    """Use it with `with`. `report` hears what is going on, and `progress` each run's count."""
+
+    def __init__(
+        self,
+        out: Path = OUT,
+        *,
+        cluster: str | None = None,
+        report: Callable[[str], None] = lambda message: None,
+        progress: Callable[[str, int, int], None] = lambda label, done, total: None,
+    ) -> None:
+        self.out, self.report, self._progress = Path(out), report, progress
+        self._workers: Workers
+        if cluster:
+            from .cluster import Cluster
+
+            self._workers = Cluster(cluster, report)
+        else:
+            self._workers = Solver(report)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._workers.close()
+
+    def evaluate(self, selection: Selection, experiment: Experiment) -> Run:
+        """Solve the problems that have no result yet. Raises `ExperimentError` or `ModelError`."""
+        refuse_unfit(experiment, selection)
+        header = self._header(selection, experiment)
+        run = begin_run(self.out, header)
+        done = {it.digest for it in run.results if not it.error}
+        problems = zip(header.problems, selection.problems, strict=True)
+        left = [problem for digest, problem in problems if digest not in done]
+        self._progress(header.label, len(done), len(header.problems))
+        with closing(self._workers.solve_all(experiment, selection.mode, left)) as results:
+            for count, result in enumerate(results, len(done) + 1):
+                append(run.file, result)
+                self._progress(header.label, count, len(header.problems))
+        run = read_run(run.file) or run
+        if all(it.error for it in run.results):
+            raise ExperimentError(f"No problem could be searched. {run.results[0].error}")
+        return run
+
+    def _header(self, selection: Selection, experiment: Experiment) -> Header:
+        equipment = self._workers.equip(experiment.settings)
+        return Header(
+            dataset=selection.dataset,
+            split=selection.split,
+            mode=selection.mode,
+            conditions=experiment.conditions(selection.mode),
+            revision=equipment.revision,
+            label=experiment.title(selection.mode),
+            model=equipment.model,
+            machine=equipment.machine,
+            version=version("treecoder-lsp"),
+            problems=[*map(digest_of, selection.problems)],
+        )

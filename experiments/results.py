@@ -1,0 +1,155 @@
+"""What was found, and the JSON Lines file that keeps it. docs/experiments.md gives the format."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from .problem import ExperimentError, Mode, Problem
+
+FORMAT = 1
+
+
+class Answer(BaseModel, frozen=True):
+    text: str
+    logprob: float
+    correct: bool
+    compiles: bool
+    reason: str = ""
+
+
+class Result(BaseModel, frozen=True):
+    id: str
+    digest: str
+    """Of the problem, so that one whose text has changed is solved anew."""
+    answers: list[Answer] = []
+    """Best first."""
+    expansions: int = 0
+    seconds: float = 0.0
+    vetoes: dict[str, int] = {}
+    """How many branches or samples each constraint threw out."""
+    violations: dict[str, bool] = {}
+    """For each constraint that could judge the first answer, whether it objects."""
+    unchecked: dict[str, str] = {}
+    """The constraints in force that could not run, each with its reason."""
+    message: str = ""
+    """Why there is no answer."""
+    error: str = ""
+    """Why no search was made. The problem counts as failed, and is tried again on resuming."""
+
+    def passes_at(self, k: int) -> bool:
+        return any(answer.correct for answer in self.answers[:k])
+
+
+class Header(BaseModel, frozen=True):
+    format: int = FORMAT
+    dataset: str
+    split: str
+    mode: Mode
+    conditions: dict[str, Any]
+    revision: str
+    """Of the model."""
+    label: str
+    model: str
+    machine: str
+    version: str
+    problems: list[str]
+    """The digests of those that were asked for."""
+
+    @property
+    def file_name(self) -> str:
+        """Runs share a file exactly if they may share results."""
+        key = [self.dataset, self.split, self.mode, self.conditions, self.revision]
+        return f"{self.dataset}-{self.split}-{_digest(key)}.jsonl"
+
+
+@dataclass(frozen=True)
+class Run:
+    file: Path
+    header: Header
+    results: list[Result]
+    """In the order of the problems, and fewer than those if the run was cut short."""
+
+
+def digest_of(problem: Problem) -> str:
+    return _digest(asdict(problem))  # pyright: ignore[reportArgumentType]
+
+
+def read_run(file: Path) -> Run | None:
+    """The file's latest header, with its results. None if it has no whole line yet."""
+    header, results = None, dict[str, Result]()
+    with _telling_of(file):
+        *lines, _torn = file.read_bytes().split(b"\n") if file.exists() else [b""]
+    for number, line in enumerate(lines, 1):
+        match _parsed(line, f"{file}, line {number},"):
+            case Header() as header:
+                pass
+            case Result() as result:
+                results[result.digest] = result
+    return header and Run(file, header, [results[it] for it in header.problems if it in results])
+
+
+def read_runs(folder: Path) -> list[Run]:
+    """Those of a folder, in the order in which they were last written to."""
+    files = sorted(folder.glob("*-*-" + "[0-9a-f]" * 16 + ".jsonl"), key=os.path.getmtime)
+    return [run for run in map(read_run, files) if run]
+
+
+def begin_run(folder: Path, header: Header) -> Run:
+    """Gives what an earlier run has already found."""
+    file = folder / header.file_name
+    earlier = read_run(file)
+    with _telling_of(file):
+        folder.mkdir(parents=True, exist_ok=True)
+        with file.open("ab+") as stream:  # A kill may have torn the last line.
+            stream.seek(0)
+            stream.truncate(stream.read().rfind(b"\n") + 1)
+    if not earlier or earlier.header != header:
+        append(file, header)
+    return read_run(file) or Run(file, header, [])
+
+
+def append(file: Path, line: Header | Result) -> None:
+    with _telling_of(file), file.open("ab") as stream:
+        stream.write(json.dumps(line.model_dump()).encode() + b"\n")
+        stream.flush()
+        os.fsync(stream.fileno())
+
+
+def _parsed(line: bytes, place: str) -> Header | Result | None:
+    if not line.strip():
+        return None
+    try:
+        record = json.loads(line)
+        if "format" not in record:
+            return Result.model_validate(record)
+        if record["format"] <= FORMAT:
+            return Header.model_validate(record)
+    except (ValueError, TypeError) as error:
+        cause = error
+        if isinstance(error, ValidationError):
+            cause = "{loc}: {msg}".format_map(error.errors()[0])
+        raise ExperimentError(
+            f"{place} is damaged ({cause}). Delete that line, and its problem is solved again."
+        ) from None
+    raise ExperimentError(f"{place} has format {record['format']}. Upgrade TreeCoder to read it.")
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+@contextmanager
+def _telling_of(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ExperimentError(
+            f"Results cannot be kept in {file}: {error.strerror}. Mend that or change --out."
+        ) from None

@@ -1,0 +1,70 @@
+"""From a run's results to the figures of a table's row."""
+
+from collections import Counter
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Self
+
+from scipy.stats import binomtest
+
+from .results import Run
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Shares are of all problems, so one with no answer counts as a failure."""
+
+    problems: int
+    solved: int
+    answered: int
+    accuracy: float
+    interval: tuple[float, float]
+    """Wilson's, at 95%."""
+    pass_at: dict[int, float]
+    """For each k, the share of problems with a right answer among the first k."""
+    compile_rate: float
+    expansions: float
+    seconds: float
+    """This and `expansions` are means."""
+    vetoes: dict[str, float]
+    """The share of problems in which each constraint threw something out."""
+    violations: dict[str, float]
+    """The share of the answers that each constraint could judge to which it objects."""
+    notes: list[str]
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        """The run must have a result."""
+        results, k = run.results, run.header.conditions["k"]
+        firsts = [it.answers[0] for it in results if it.answers]
+        solved = sum(it.correct for it in firsts)
+        low, high = binomtest(solved, len(results)).proportion_ci(method="wilson")
+        vetoes = Counter(name for it in results for name in it.vetoes)
+        judged = Counter(name for it in results for name in it.violations)
+        violated = Counter(name for it in results for name in it.violations if it.violations[name])
+        return cls(
+            problems=len(results),
+            solved=solved,
+            answered=len(firsts),
+            accuracy=solved / len(results),
+            interval=(float(low), float(high)),
+            pass_at={n: fmean(it.passes_at(n) for it in results) for n in range(1, k + 1)},
+            compile_rate=sum(it.compiles for it in firsts) / len(results),
+            expansions=fmean(it.expansions for it in results),
+            seconds=fmean(it.seconds for it in results),
+            vetoes={name: count / len(results) for name, count in vetoes.most_common()},
+            violations={name: violated[name] / count for name, count in judged.items()},
+            notes=_notes(run),
+        )
+
+
+def _notes(run: Run) -> list[str]:
+    notes = []
+    if missing := len(run.header.problems) - len(run.results):
+        notes.append(f"Unfinished: {missing} more to solve. The same command goes on from here.")
+    if failed := [it for it in run.results if it.error]:
+        notes.append(f"{len(failed)} could not be searched, as {failed[0].id}: {failed[0].error}")
+    reasons = {name: why for it in run.results for name, why in it.unchecked.items()}
+    for name, count in Counter(name for it in run.results for name in it.unchecked).items():
+        notes.append(f"`{name}` could not run on {count}: {reasons[name]}")
+    return notes
