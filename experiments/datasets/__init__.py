@@ -1,1 +1,64 @@
-"""The data sets, one to a file."""
+"""The data sets that a model can be scored on, and the choice of problems from one."""
+
+from collections.abc import Callable
+from difflib import get_close_matches
+from itertools import islice
+from pathlib import Path
+
+from ...completion import Configuration
+from ..problem import ExperimentError, Selection
+from .dataset import Dataset, Request
+from .mbpp import MBPP
+from .splits import SPLITS
+
+__all__ = ["DATASETS", "SPLITS", "Dataset", "select"]
+
+DATASETS: dict[str, Dataset] = {
+    "mbpp": MBPP,
+}
+
+
+def select(
+    dataset: str,
+    data: Path | None,
+    *,
+    split: str | None = None,
+    limit: int | None = None,
+    configuration: Configuration,
+    report: Callable[[str], None] = lambda message: None,
+) -> Selection:
+    """The first `limit` problems of a split. Raises `ExperimentError`.
+
+    `dataset` is a name, or the path of a file of tasks. Without `data`, the set is downloaded.
+    """
+    if dataset.lower().endswith((".jsonl", ".jsonl.gz")):
+        if data is not None:
+            raise ExperimentError(f"{dataset} is itself the file of tasks. Leave --data out.")
+        dataset, data = "tasks", Path(dataset)
+    name = _known("data set", dataset, list(DATASETS))
+    split = split and _known("split", split, list(SPLITS))
+    if limit is not None and limit < 1:
+        raise ExperimentError(f"--limit must be at least 1, not {limit}.")
+
+    chosen = DATASETS[name]
+    contents = chosen.load(Request(name, data, configuration, report))
+    split, most = split or contents.default_split, limit or chosen.default_limit
+    found = iter(contents.splits[split])
+    problems, notes = tuple(islice(found, most)), contents.notes
+    if not problems:
+        raise ExperimentError(
+            f"The {split} split of {name} is empty, as it takes two problems to split a set. "
+            "Add problems, or use the split `all`."
+        )
+    if limit is None and next(found, None):
+        notes += (f"Only the first {most} problems are used. Set --limit for more.",)
+    return Selection(name, split, chosen.mode, problems, notes)
+
+
+def _known(kind: str, name: str, known: list[str]) -> str:
+    if name.lower() in known:
+        return name.lower()
+    [nearest] = get_close_matches(name.lower(), known, n=1, cutoff=0)
+    raise ExperimentError(
+        f'Unknown {kind} "{name}". Did you mean "{nearest}"? Known: {", ".join(known)}.'
+    )

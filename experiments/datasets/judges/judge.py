@@ -1,0 +1,71 @@
+"""What all judges share: their contract, and a sandbox to work in."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Protocol
+
+from ....constraints import NotReady
+from ....constraints.python.installation import Installation, inspect
+from ....constraints.sandbox import Limits, NoSandbox, Run, Sandbox
+from ...problem import ExperimentError, Grade
+
+_PYTHON_VARIABLES = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    # On a large machine, a thread for each core would pass the limit on processes.
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+}
+
+
+class Judge(Protocol):
+    """A frozen dataclass of plain values, as the problem that holds it is."""
+
+    def grade(self, source: str, *, sandboxed: bool) -> Grade: ...
+
+
+@dataclass(frozen=True)
+class Court:
+    sandbox: Sandbox
+    folder: Path
+    """Holds the files, and is where commands start."""
+
+    def run(self, command: Sequence[str | Path], limits: Limits, **variables: str) -> Run:
+        return self.sandbox.run(command, cwd=self.folder, environment=variables, limits=limits)
+
+    def run_python(self, script: Path, *arguments: str, limits: Limits) -> Run:
+        command = [python().executable, "-B", "-P", script, *arguments]
+        return self.run(command, limits, **python().variables, **_PYTHON_VARIABLES)
+
+
+@contextmanager
+def court(files: Mapping[str, str], tools: Sequence[Path], *, sandboxed: bool) -> Iterator[Court]:
+    """Raises `ExperimentError` for a broken set-up, so that no answer is blamed for it."""
+    with TemporaryDirectory(prefix="treecoder-judge-") as name, set_up_faults():
+        folder = Path(name)
+        for file, text in files.items():
+            (folder / file).write_text(text, encoding="utf-8", errors="replace", newline="\n")
+        sandbox = Sandbox([folder], tools, confined=sandboxed)
+        try:
+            yield Court(sandbox, folder)
+        finally:
+            sandbox.close()
+
+
+@contextmanager
+def set_up_faults() -> Iterator[None]:
+    try:
+        yield
+    except (NoSandbox, NotReady) as error:
+        raise ExperimentError(f"Answers cannot be judged: {error}") from None
+
+
+@cache
+def python() -> Installation:
+    """The interpreter that runs TreeCoder runs the answers too."""
+    with set_up_faults():
+        return inspect(Path(sys.executable), None)

@@ -1,0 +1,70 @@
+"""MBPP: short Python tasks. The first assert guides the search, and all of them judge it."""
+
+import ast
+import re
+
+from pydantic import AliasChoices, Field
+
+from .dataset import Contents, Dataset, Request
+from .exercise import Exercise, File
+from .judges import PythonTests
+from .python_stubs import STUB_FILE, docstring, parse, public_tests
+from .records import Record, read_problems
+from .sources import Source
+from .splits import divided
+
+PUBLISHED_SPLITS = {"test": range(11, 511), "validation": range(511, 601)}
+PUBLISHED_SIZES = ({"test": 500, "validation": 90}, {"test": 257, "validation": 43})
+"""Of mbpp.jsonl, and of sanitized-mbpp.json."""
+
+SOURCE = Source("mbpp", ("mbpp.jsonl", "sanitized-mbpp.json"), {})
+
+
+class MbppRecord(Record):
+    task_id: int
+    text: str = Field(validation_alias=AliasChoices("text", "prompt"))
+    code: str
+    test_list: list[str] = Field(min_length=1)
+    test_setup_code: str = ""
+    test_imports: list[str] = []
+
+
+def load(request: Request) -> Contents:
+    problems = read_problems(request.name, SOURCE.files(request), MbppRecord, _exercise)
+    published = {
+        split: [it for it in problems if int(it.id) in ids]
+        for split, ids in PUBLISHED_SPLITS.items()
+    }
+    if {split: len(found) for split, found in published.items()} in PUBLISHED_SIZES:
+        return Contents({**published, "all": problems}, default_split="test")
+    return Contents(divided(problems))
+
+
+def _exercise(record: MbppRecord, _: int) -> Exercise:
+    """Of the solution, only the signature is shown, and whatever else the tests use by name."""
+    solution = parse(record.code, "code").body
+    setup = "\n".join([*record.test_imports, *record.test_setup_code.splitlines()])
+    words = re.findall(r"\w+", " ".join([*record.test_list, setup]))
+    imports = [it for it in solution if isinstance(it, ast.Import) and it.names[0].name in words]
+    classes = [it for it in solution if isinstance(it, ast.ClassDef) and it.name in words]
+    functions = {it.name: it for it in solution if isinstance(it, ast.FunctionDef)}
+    function = next((functions[word] for word in words if word in functions), None)
+    if function is None:
+        raise ValueError("`test_list` calls no function that `code` defines. Mend one of them.")
+
+    header = f"def {function.name}({ast.unparse(function.args)}):\n"
+    definition = f"{header}{docstring(record.text)}    pass\n"
+    stub = "\n\n\n".join([*map(ast.unparse, classes), definition])
+    setup = "\n".join(dict.fromkeys(filter(None, [*map(ast.unparse, imports), setup])))
+    return Exercise(
+        id=str(record.task_id),
+        stub=File(STUB_FILE, stub),
+        cursor=len(stub) - 1,
+        judge=PythonTests("\n".join([setup, *record.test_list])),
+        public_tests=public_tests(setup, record.test_list[0]),
+        reference=record.code.replace("\r\n", "\n"),
+        texts=(("text", record.text), ("entry_point", function.name)),
+    )
+
+
+MBPP = Dataset("Short Python functions", "deep", load)

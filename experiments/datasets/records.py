@@ -1,0 +1,99 @@
+"""Read JSON Lines or a JSON array, plain or gzipped, into validated records."""
+
+import gzip
+import json
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from ..problem import ExperimentError, Problem
+
+_MEND = "Mend the file, or get it again."
+
+
+class Record(BaseModel):
+    """One problem as its publisher wrote it. Fields that we have no use for are ignored."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+
+R = TypeVar("R", bound=Record)
+P = TypeVar("P", bound=Problem)
+
+
+def read_problems(
+    name: str, files: Iterable[Path], form: type[R], build: Callable[[R, int], P]
+) -> list[P]:
+    """`build` gets each record with its index in the file, and may raise `ValueError`."""
+    problems: list[P] = []
+    places: dict[str, str] = {}
+    for file in files:
+        count_before = len(problems)
+        for index, (place, value) in enumerate(_values(file)):
+            try:
+                problem = build(form.model_validate(value), index)
+            except ValidationError as error:
+                raise _misfit(name, place, error, is_first=index == 0) from None
+            except ValueError as error:
+                raise ExperimentError(f"{place}: {error}") from None
+            if problem.id in places:
+                raise ExperimentError(
+                    f'{place}: the id "{problem.id}" is a duplicate of {places[problem.id]}. '
+                    "Remove one, or give it another id."
+                )
+            places[problem.id] = place
+            problems.append(problem)
+        if len(problems) == count_before:
+            raise ExperimentError(f"{file} is empty. Give --data a file with problems in it.")
+    return problems
+
+
+def _misfit(name: str, place: str, error: ValidationError, *, is_first: bool) -> ExperimentError:
+    faults = [(".".join(map(str, it["loc"])), it) for it in error.errors()]
+    if missing := ", ".join(f"`{key}`" for key, it in faults if it["type"] == "missing"):
+        remedy = f"Is the file another data set's? Give --data one in the format of {name}."
+        return ExperimentError(
+            f"{place} is not a {name} record: it lacks {missing}. {remedy if is_first else _MEND}"
+        )
+    key, fault = faults[0]
+    cause = fault["msg"].removeprefix("Value error, ")
+    if not key and fault["type"] == "model_type":
+        cause = f"a {name} record is a JSON object, and this is not"
+    return ExperimentError(f"{place}: {f'`{key}`: ' if key else ''}{cause}. {_MEND}")
+
+
+def _values(file: Path) -> Iterator[tuple[str, Any]]:
+    """Each with its place, for messages. Lines are read one by one, as a file may be gigabytes."""
+    lines = ((number, line) for number, line in enumerate(_lines(file), 1) if line.strip())
+    for number, line in lines:
+        if line.lstrip().startswith("[") and file.name.lower().removesuffix(".gz")[-1] != "l":
+            values = _parsed(file, "".join(_lines(file)), first_line=1)
+            yield from ((f"{file}, record {n}", it) for n, it in enumerate(values, 1))
+            return
+        for number, line in chain([(number, line)], lines):
+            yield f"{file}, line {number}", _parsed(file, line.rstrip("\n"), number)
+
+
+def _lines(file: Path) -> Iterator[str]:
+    opener = gzip.open if file.suffix.lower() == ".gz" else open
+    try:
+        with opener(file, "rt", encoding="utf-8-sig") as lines:
+            yield from lines
+    except UnicodeDecodeError:
+        raise ExperimentError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise ExperimentError(f"{file} cannot be read ({cause}). {_MEND}") from None
+
+
+def _parsed(file: Path, text: str, first_line: int) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"{file}, line {first_line + error.lineno - 1}"
+        cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        raise ExperimentError(f"{place} is not valid JSON ({cause}). {_MEND}") from None
