@@ -24,11 +24,15 @@ def write_report(folder: Path) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"percent": "{:.1%}".format, "code": printable_lines, "flat": _flat}
+    templates.filters |= {"percent": "{:.1%}".format, "code": _visible, "flat": _flat}
     tables = tabulate(read_runs(folder), read_marks(folder))
     file = folder / "report.html"
     replace_text(file, templates.get_template("page.html.jinja").render(tables=tables, plots=plots))
     return file
+
+
+def _visible(text: str) -> str:
+    return printable_lines(text.encode(errors="replace"))
 
 
 def _flat(table: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
