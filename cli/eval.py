@@ -43,6 +43,9 @@ def evaluate(
         list[str] | None,
         typer.Option("--row", metavar="LABEL", help="Run only this row of the preset."),
     ] = None,
+    audit: Annotated[
+        bool, typer.Option(help="Count the answers that break each constraint, on or off.")
+    ] = True,
     out: shared.OutFlag = shared.OUT,
     cluster: shared.ClusterFlag = None,
     model: ModelFlag = None,
@@ -71,6 +74,7 @@ def evaluate(
                 tries=row.tries if tries is None else tries,
                 template=question,
                 seed=seed or 0,
+                audit=audit,
                 trusted=trust,
                 label=row.label,
             )

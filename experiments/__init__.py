@@ -1,1 +1,21 @@
-"""Measure and tune: data sets, scoring, baselines, tuning and reports."""
+"""Measure and tune: data sets, scoring, baselines, tuning and reports. Needs the extra `all`."""
+
+from .datasets import select
+from .experiment import Experiment
+from .lab import Lab
+from .problem import ExperimentError, Selection
+from .report import write_report
+from .results import Run, read_runs
+from .summary import Summary
+
+__all__ = [
+    "Experiment",
+    "ExperimentError",
+    "Lab",
+    "Run",
+    "Selection",
+    "Summary",
+    "read_runs",
+    "select",
+    "write_report",
+]

@@ -39,7 +39,7 @@ def scores(command):
     """The JSON of an `eval` that must succeed."""
 
     def scores(*flags, dataset="mbpp", data="mbpp.jsonl"):
-        result = command("eval", dataset, "--data", data, "--json", *flags)
+        result = command("eval", dataset, "--data", data, "--json", "--no-audit", *flags)
         assert result.exit_code == 0, result.stderr
         return json.loads(result.stdout)
 

@@ -1,0 +1,202 @@
+"""`treecoder eval` on four problems, with a model whose every answer is known."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.experiments.toy import write_mbpp
+from treecoder.engine import Chat
+
+GREEDY = ("--set", "deep.width=1")
+FREE = ("--set", "deep.constraints=[]")
+PRESETS = sorted((Path(__file__).parents[2] / "experiments" / "paper").glob("*.toml"))
+
+
+def lines(summary):
+    return [*map(json.loads, Path(summary["results"]).read_text().splitlines())]
+
+
+def answers(summary):
+    return {it["id"]: [a["text"] for a in it["answers"]] for it in lines(summary) if "id" in it}
+
+
+@pytest.fixture
+def one(here):
+    """Leaves only the problem whose greedy answer is wrong."""
+    write_mbpp(here / "mbpp.jsonl", ["double"])
+
+
+@pytest.fixture
+def quick(here):
+    """Problems with no tests to run while searching, for what does not depend on them."""
+    (here / "treecoder.toml").write_text('deep.constraints = []\npython.checker = "ty"\n')
+    write_mbpp(here / "mbpp.jsonl", ["same", "double"])
+
+
+def test_public_tests_guide_and_all_tests_judge(scores):
+    found = scores("--set", "deep.strategy=beam")
+    assert [*answers(found).values()] == [["return n"], ["return n + n"], ["return n + n"], []]
+    assert (found["problems"], found["solved"], found["answered"]) == (4, 2, 3)
+    assert (found["accuracy"], found["compile_rate"]) == (0.5, 0.75)
+    assert found["interval"] == pytest.approx([0.150, 0.850], abs=0.001)
+    assert found["vetoes"]["tests"] == 0.75
+    assert found["expansions"] > 0 and found["seconds"] > 0
+    assert "return n + n" in Path(found["report"]).read_text()
+
+
+def test_a_later_answer_counts_for_pass_at_k(scores, here):
+    write_mbpp(here / "mbpp.jsonl", ["square"])
+    found = scores("-k", 2, "--set", "deep.strategy=beam")
+    assert found["pass_at"] == {"1": 0, "2": 1}
+
+
+def test_violations_are_counted_for_constraints_that_were_off(command, quick):
+    printed = command("eval", "mbpp", "--data", "mbpp.jsonl", *GREEDY).stdout
+    assert "50.0%: 1 of 2" in printed
+    assert "violations    tests 50% of answers" in printed
+
+
+def test_j_holds_every_strategy_to_the_likeliest_and_the_allowed(scores, one):
+    sampling = ("--set", "deep.strategy=sampling", "--set", "deep.j=1", *FREE, "-k", 3)
+    assert [*answers(scores(*sampling)).values()] == [["return n"]]
+    allowed = scores(*sampling, "--set", 'deep.allow=["return n * n"]', "--set", "deep.width=64")
+    assert [*answers(allowed).values()] == [["return n", "return n * n"]]
+
+
+@pytest.mark.parametrize("method", ["best-of-n", "until-satisfying", "refine"])
+def test_a_baseline_checks_finished_samples(scores, one, method):
+    found = scores("--method", method, "--time-limit", 0, "--tries", 50, "--seed", 1)
+    assert found["accuracy"] == 1 and found["vetoes"]["tests"] == 1
+
+
+def test_one_sample_is_not_checked_and_follows_the_seed(scores, one):
+    drawn = [answers(scores("--method", "sample", "--seed", n, "--out", n)) for n in (0, 1, 2)]
+    assert len({str(it) for it in drawn}) > 1
+    assert answers(scores("--method", "sample", "--seed", 1, "--out", "again")) == drawn[1]
+
+
+def test_refinement_shows_the_model_its_failure(scores, toy, one):
+    toy.chat = Chat("Q: ", "A: ")
+    found = scores("--method", "refine", "--tries", 2, "--set", "deep.j=1")
+    assert any("```\nreturn n\n```" in it and "gave 3, expected 6" in it for it in toy.prompts)
+    assert (found["answered"], found["accuracy"]) == (1, 0)
+
+
+def test_the_prompt_is_the_same_with_tests_on_and_off(scores, toy, one):
+    toy.chat, shortest = Chat("Q: ", "A: "), []
+    for flags in ((), FREE):
+        toy.prompts.clear()
+        scores(*flags)
+        shortest.append(min(toy.prompts, key=len))
+    assert shortest[0] == shortest[1]
+    assert "double(3) == 6" in shortest[0] and "double(5)" not in shortest[0]
+
+
+@pytest.mark.parametrize("chat", [Chat("", ""), None])
+def test_a_template_words_the_question(scores, toy, here, chat):
+    toy.chat = chat
+    task = json.loads((here / "mbpp.jsonl").read_text().splitlines()[0])
+    (here / "mbpp.jsonl").write_text(json.dumps(task | {"text": "Keep $usual"}))
+    (here / "ask.txt").write_bytes("\ufeffFor $$5:\r\n$text!".encode())
+    scores("--template", "ask.txt", *FREE)
+    assert all(it.startswith("For $5:\nKeep $usual!") for it in toy.prompts)
+
+
+def test_a_run_that_was_cut_short_goes_on(command, scores, toy, quick, monkeypatch):
+    turns = iter([False, True])
+
+    def interrupt():
+        if next(turns, False):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(toy, "forget", interrupt)
+    stopped = command("eval", "mbpp", "--data", "mbpp.jsonl", "--no-audit")
+    assert stopped.exit_code == 130 and "same command" in stopped.stderr
+    [file] = Path("treecoder-results").glob("*.jsonl")
+    with file.open("a") as stream:
+        stream.write('{"id": "torn by a ki')
+    toy.prompts.clear()
+    found = scores()
+    assert found["problems"] == 2 and len(lines(found)) == 3
+    assert toy.prompts and not any("def same" in it for it in toy.prompts)
+
+
+def test_results_are_reused_only_under_the_same_conditions(scores, toy, here, quick):
+    first = scores("--limit", 1)
+    toy.prompts.clear()
+    assert scores("--limit", 1) == first and not toy.prompts
+    assert scores()["results"] == first["results"]
+    assert scores("--limit", 1) == first
+
+    (data := here / "mbpp.jsonl").write_text(
+        data.read_text().replace("same(7) == 7", "same(7) == 8")
+    )
+    assert (first["solved"], scores("--limit", 1)["solved"]) == (1, 0)
+    toy.commit = "second"
+    assert scores("--limit", 1)["results"] != first["results"]
+
+
+def test_the_header_keeps_the_conditions_but_no_password(scores, quick):
+    schema = 'sql.schema=["postgresql://ann:secret@127.0.0.1/shop?password=secret"]'
+    found = scores("--limit", 1, "--seed", 7, "--time-limit", 0, "--set", schema)
+    header = lines(found)[0]
+    assert (header["format"], header["revision"], header["conditions"]["seed"]) == (1, "first", 7)
+    assert header["conditions"]["settings"]["deep"]["max_expansions"] == 10_000
+    assert "secret" not in Path(found["results"]).read_text() + Path(found["report"]).read_text()
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("{oops", "line 3, is damaged"), ('{"id": 1}', "id"), ('{"format": 2}', "Upgrade")],
+)
+def test_results_that_cannot_be_read_are_named_and_kept(command, scores, quick, line, cause):
+    file = Path(scores("--limit", 1)["results"])
+    file.write_text(text := f"{file.read_text()}{line}\n")
+    refused = command("eval", "mbpp", "--data", "mbpp.jsonl", "--no-audit")
+    assert refused.exit_code == 2 and file.name in refused.stderr and cause in refused.stderr
+    assert file.read_text() == text
+
+
+def test_a_preset_runs_its_rows_under_the_flags(command, quick):
+    rows = ("--row", "NONE", "--row", "syntax")
+    flags = ("--preset", "table-2", *rows, "--limit", 1, "--set", "deep.width=2", "--json")
+    flags += ("--split", "all", "--no-audit")
+    printed = command("eval", "mbpp", "--data", "mbpp.jsonl", *flags).stdout
+    found = [*map(json.loads, printed.splitlines())]
+    deep = [lines(it)[0]["conditions"]["settings"]["deep"] for it in found]
+    assert [it["label"] for it in found] == ["none", "syntax"]
+    assert [(it["constraints"], it["width"], it["j"]) for it in deep] == [
+        ([], 2, 5),
+        (["syntax"], 2, 5),
+    ]
+
+
+@pytest.mark.parametrize("file", PRESETS, ids=lambda it: it.stem)
+def test_every_preset_holds_valid_settings(command, file):
+    dataset = file.read_text().split('dataset = "')[1].split('"')[0]
+    refused = command("eval", dataset, "--data", "absent", "--preset", file.stem)
+    assert refused.exit_code == 2 and "absent" in refused.stderr  # Data is read last.
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (("--method", "guess"), "Known: search, sample"),
+        (("--preset", "table-99"), "table-2, table-3"),
+        (("--preset", "table-9"), "is for livecodebench"),
+        (("--preset", "treecoder.toml"), "deep: Extra inputs"),
+        (("--preset", "table-2", "--row", "most"), '"all, beam"'),
+        (("--template", "absent.txt"), "absent.txt cannot be read"),
+        (("--template", "ask.txt"), "names $title"),
+        (("--out", "mbpp.jsonl"), "Results cannot be kept"),
+        (("--time-limit", "nan"), "time limit"),
+        (("--set", "deep.widht=2"), '"width"'),
+        (("--set", "python.enabled=false"), "`python.enabled` is false"),
+    ],
+)
+def test_bad_input_names_its_cause(command, here, flags, cause):
+    (here / "ask.txt").write_text("$title")
+    refused = command("eval", "mbpp", "--data", "mbpp.jsonl", *flags)
+    assert (refused.exit_code, refused.stdout) == (2, "")
+    assert cause in refused.stderr
