@@ -190,7 +190,7 @@ def test_every_preset_holds_valid_settings(command, file):
         (("--template", "absent.txt"), "absent.txt cannot be read"),
         (("--template", "ask.txt"), "names $title"),
         (("--out", "mbpp.jsonl"), "Results cannot be kept"),
-        (("--time-limit", "nan"), "time limit"),
+        (("--time-limit", "inf"), "time limit"),
         (("--set", "deep.widht=2"), '"width"'),
         (("--set", "python.enabled=false"), "`python.enabled` is false"),
     ],
