@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 
 from ...engine import Outcome, Verdict
 from ..checkers import Error, Kind, Unavailable
@@ -28,9 +28,14 @@ class RustProgram:
         self._project, self.path = project_of(site)
         self._ways: dict[str, list[Insertion]] = {}
         self._findings = cache(self._compile)
-        self.near = near = vicinity(LEXICON, site)
+        self.near = vicinity(LEXICON, site)
         self.profile = self._project.profile
-        self.statement = Statement(0, 0, 0, site.stub) if site.stub else repair.statement_at(near)
+
+    @cached_property
+    def statement(self) -> Statement:
+        """Its cost grows with the open brackets, so it waits until they have been counted."""
+        stub = self._site.stub
+        return Statement(0, 0, 0, stub) if stub else repair.statement_at(self.near)
 
     def repair(self, text: str) -> str | None:
         return repair.repair(advance(self.near, text))
