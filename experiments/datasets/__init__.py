@@ -8,13 +8,27 @@ from pathlib import Path
 from ...completion import Configuration
 from ..problem import ExperimentError, Selection
 from .dataset import Dataset, Request
+from .holes import HOLES
+from .humaneval import HUMANEVAL
+from .infilling import INFILLING
+from .livecodebench import LIVECODEBENCH
 from .mbpp import MBPP
+from .mbpp_rust import MBPP_RUST
+from .spider import SPIDER
 from .splits import SPLITS
+from .tasks import TASKS
 
 __all__ = ["DATASETS", "SPLITS", "Dataset", "select"]
 
 DATASETS: dict[str, Dataset] = {
     "mbpp": MBPP,
+    "humaneval": HUMANEVAL,
+    "humaneval-infilling": INFILLING,
+    "livecodebench": LIVECODEBENCH,
+    "spider": SPIDER,
+    "mbpp-rust": MBPP_RUST,
+    "holes": HOLES,
+    "tasks": TASKS,
 }
 
 

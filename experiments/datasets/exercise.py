@@ -1,9 +1,8 @@
-"""A problem for deep mode: a file with a stub, tests that guide, and a judge."""
+"""A problem that brings its own workspace: a file to finish, tests that guide, and a judge."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ...completion import Cursor
 from ..problem import Grade, Scene
@@ -24,11 +23,13 @@ class File:
 @dataclass(frozen=True)
 class Exercise:
     id: str
-    stub: File
+    file: File
     cursor: int
-    """An offset on one of the stub's lines."""
+    """An offset in the file."""
     judge: Judge
     public_tests: File | None = None
+    support: tuple[File, ...] = ()
+    """Whatever else the workspace holds."""
     reference: str | None = None
     texts: tuple[tuple[str, str], ...] = ()
     """The data set's own `fields`."""
@@ -36,16 +37,14 @@ class Exercise:
     @property
     def fields(self) -> Mapping[str, str]:
         tests = self.public_tests.text if self.public_tests else ""
-        return {"id": self.id, "code": self.stub.text, "public_tests": tests, **dict(self.texts)}
+        return {"id": self.id, "code": self.file.text, "public_tests": tests, **dict(self.texts)}
 
     def stage(self, folder: Path) -> Scene:
-        text, path = self.stub.text, self.stub.write(folder)
+        for file in self.support:
+            file.write(folder)
+        text, path = self.file.text, self.file.write(folder)
         tests = (self.public_tests.write(folder),) if self.public_tests else ()
-        cursor = Cursor(text[: self.cursor], text[self.cursor :], path)
-        return Scene(cursor, folder, tests, self.settings())
-
-    def settings(self) -> Mapping[str, Mapping[str, Any]]:
-        return {}
+        return Scene(Cursor(text[: self.cursor], text[self.cursor :], path), folder, tests)
 
     def grade(self, source: str, *, sandboxed: bool = True) -> Grade:
         return self.judge.grade(source, sandboxed=sandboxed)

@@ -6,6 +6,7 @@ import re
 from pydantic import AliasChoices, Field
 
 from .dataset import Contents, Dataset, Request
+from .download import Download, github
 from .exercise import Exercise, File
 from .judges import PythonTests
 from .python_stubs import STUB_FILE, docstring, parse, public_tests
@@ -16,8 +17,15 @@ from .splits import divided
 PUBLISHED_SPLITS = {"test": range(11, 511), "validation": range(511, 601)}
 PUBLISHED_SIZES = ({"test": 500, "validation": 90}, {"test": 257, "validation": 43})
 """Of mbpp.jsonl, and of sanitized-mbpp.json."""
+TIME_LIMIT_S = 30
+"""The slowest of the publisher's solutions needs several seconds."""
 
-SOURCE = Source("mbpp", ("mbpp.jsonl", "sanitized-mbpp.json"), {})
+_URL = github("google-research/google-research", "f46ca8374b4cddef97ca4208ad986049d74d296a")
+SOURCE = Source(
+    "mbpp",
+    ("mbpp.jsonl", "sanitized-mbpp.json"),
+    (Download(f"{_URL}/mbpp/mbpp.jsonl"),),
+)
 
 
 class MbppRecord(Record):
@@ -26,7 +34,7 @@ class MbppRecord(Record):
     code: str
     test_list: list[str] = Field(min_length=1)
     test_setup_code: str = ""
-    test_imports: list[str] = []
+    test_imports: tuple[str, ...] = ()
 
 
 def load(request: Request) -> Contents:
@@ -58,9 +66,9 @@ def _exercise(record: MbppRecord, _: int) -> Exercise:
     setup = "\n".join(dict.fromkeys(filter(None, [*map(ast.unparse, imports), setup])))
     return Exercise(
         id=str(record.task_id),
-        stub=File(STUB_FILE, stub),
+        file=File(STUB_FILE, stub),
         cursor=len(stub) - 1,
-        judge=PythonTests("\n".join([setup, *record.test_list])),
+        judge=PythonTests(("\n".join([setup, *record.test_list]),), TIME_LIMIT_S),
         public_tests=public_tests(setup, record.test_list[0]),
         reference=record.code.replace("\r\n", "\n"),
         texts=(("text", record.text), ("entry_point", function.name)),

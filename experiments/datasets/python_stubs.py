@@ -33,5 +33,5 @@ def docstring(text: str, indent: str = "    ") -> str:
 
 
 def public_tests(*parts: str) -> File:
-    """The parts are asserts or pytest tests, and what they need."""
+    """The parts are asserts or test functions, and what they need."""
     return File(TEST_FILE, "\n".join(["from solution import *", "", *filter(None, parts), ""]))

@@ -4,7 +4,6 @@ import gzip
 import json
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,13 +25,16 @@ P = TypeVar("P", bound=Problem)
 
 
 def read_problems(
-    name: str, files: Iterable[Path], form: type[R], build: Callable[[R, int], P]
+    name: str, files: Iterable[Path], form: type[R], build: Callable[[R, int], P | None]
 ) -> list[P]:
-    """`build` gets each record with its index in the file, and may raise `ValueError`."""
+    """`build` gets each record with its index in the file, and may raise `ValueError`.
+
+    It leaves a record out by giving None.
+    """
     problems: list[P] = []
     places: dict[str, str] = {}
     for file in files:
-        count_before = len(problems)
+        index = None
         for index, (place, value) in enumerate(_values(file)):
             try:
                 problem = build(form.model_validate(value), index)
@@ -40,6 +42,8 @@ def read_problems(
                 raise _misfit(name, place, error, is_first=index == 0) from None
             except ValueError as error:
                 raise ExperimentError(f"{place}: {error}") from None
+            if problem is None:
+                continue
             if problem.id in places:
                 raise ExperimentError(
                     f'{place}: the id "{problem.id}" is a duplicate of {places[problem.id]}. '
@@ -47,7 +51,7 @@ def read_problems(
                 )
             places[problem.id] = place
             problems.append(problem)
-        if len(problems) == count_before:
+        if index is None:
             raise ExperimentError(f"{file} is empty. Give --data a file with problems in it.")
     return problems
 
@@ -57,25 +61,24 @@ def _misfit(name: str, place: str, error: ValidationError, *, is_first: bool) ->
     if missing := ", ".join(f"`{key}`" for key, it in faults if it["type"] == "missing"):
         remedy = f"Is the file another data set's? Give --data one in the format of {name}."
         return ExperimentError(
-            f"{place} is not a {name} record: it lacks {missing}. {remedy if is_first else _MEND}"
+            f"{place} is no record of {name}: it lacks {missing}. {remedy if is_first else _MEND}"
         )
     key, fault = faults[0]
     cause = fault["msg"].removeprefix("Value error, ")
     if not key and fault["type"] == "model_type":
-        cause = f"a {name} record is a JSON object, and this is not"
+        cause = f"a record of {name} is a JSON object, and this is not"
     return ExperimentError(f"{place}: {f'`{key}`: ' if key else ''}{cause}. {_MEND}")
 
 
 def _values(file: Path) -> Iterator[tuple[str, Any]]:
     """Each with its place, for messages. Lines are read one by one, as a file may be gigabytes."""
-    lines = ((number, line) for number, line in enumerate(_lines(file), 1) if line.strip())
-    for number, line in lines:
-        if line.lstrip().startswith("[") and file.name.lower().removesuffix(".gz")[-1] != "l":
-            values = _parsed(file, "".join(_lines(file)), first_line=1)
-            yield from ((f"{file}, record {n}", it) for n, it in enumerate(values, 1))
-            return
-        for number, line in chain([(number, line)], lines):
-            yield f"{file}, line {number}", _parsed(file, line.rstrip("\n"), number)
+    if next(filter(str.strip, _lines(file)), "").lstrip().startswith("["):
+        values = _parsed(file, "".join(_lines(file)), first_line=1)
+        yield from ((f"{file}, record {n}", it) for n, it in enumerate(values, 1))
+        return
+    for number, line in enumerate(_lines(file), 1):
+        if line.strip():
+            yield f"{file}, line {number}", _parsed(file, line.rstrip(), number)
 
 
 def _lines(file: Path) -> Iterator[str]:

@@ -1,11 +1,11 @@
 """Find a data set's files: where the user points, or else at its publisher."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..problem import ExperimentError
 from .dataset import Request
+from .download import Download, downloaded
 
 
 @dataclass(frozen=True)
@@ -14,21 +14,23 @@ class Source:
     """The name of the set's own folder, within one that holds several sets."""
     patterns: tuple[str, ...]
     """Of its files' names, without `.gz`. The first that matches anything counts."""
-    downloads: Mapping[str, str]
-    """The address of each file, by the name that it gets."""
+    downloads: tuple[Download, ...] = ()
 
     def files(self, request: Request) -> list[Path]:
-        data = existing(request)
+        if request.data is None and self.downloads:
+            data = downloaded(request.name, self.downloads, request.report)
+        else:
+            data = existing(request)
         if not data.is_dir():
             return [data]
         for folder in (data / self.folder, data / request.name, data):
             for pattern in self.patterns:
                 found = [*folder.glob(f"{pattern}.gz"), *folder.glob(pattern)]
-                if unpacked := {it.name.removesuffix(".gz"): it for it in found}:
-                    return sorted(unpacked.values())
+                if one_of_each := {it.name.removesuffix(".gz"): it for it in found}:
+                    return sorted(one_of_each.values())
         raise ExperimentError(
             f"{data} holds no {self.patterns[0]}, nor does {data / self.folder}. "
-            f"Give --data a file of {request.name}, or leave it out to download the set."
+            f"Give --data a file of {request.name}, or the folder that holds it."
         )
 
 

@@ -1,9 +1,10 @@
 """Judge Python by tests that must be seen to reach their end."""
 
-import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ....constraints.python.compiler import compile_error, silence_warnings
 from ....constraints.sandbox import Limits
 from ...problem import ExperimentError, Grade
 from .judge import court, python
@@ -13,29 +14,34 @@ _RUNNER = Path(__file__).with_name("run_tests.py")
 
 @dataclass(frozen=True)
 class PythonTests:
-    tests: str
-    """Statements that see the answer's names. The `test_` functions among them are then called."""
-    seconds: float = 30
+    suites: tuple[str, ...]
+    """Each is run with the answer's names in scope, and then its `test` functions are called."""
+    seconds: float = 10
 
     def grade(self, source: str, *, sandboxed: bool) -> Grade:
-        if fault := syntax_fault(source):
-            return Grade(False, False, fault)
-        files = {"solution.py": source, "tests.py": self.tests}
-        with court(files, [*python().paths, _RUNNER], sandboxed=sandboxed) as place:
-            run = place.run_python(_RUNNER, limits=Limits(self.seconds))
-        started, _, verdict = run.report.partition("\n")
-        if not (started or run.breach):
-            raise ExperimentError(f"The judge's Python did not start: {run.output or run.ending}")
-        if verdict == "passed" and not run.breach:
-            return Grade(True, True)
-        has_failed = verdict and not run.breach
-        return Grade(False, True, verdict if has_failed else f"{run.ending} before the tests ended")
+        return run_suites(source, self.suites, {}, Limits(self.seconds), sandboxed=sandboxed)
 
 
-def syntax_fault(source: str) -> str | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            compile(source, "solution.py", "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        return f"{type(error).__name__}: {error}"
-    return None
+def run_suites(
+    source: str, suites: Sequence[str], files: Mapping[str, str], limits: Limits, *, sandboxed: bool
+) -> Grade:
+    """`files` are whatever else the suites read."""
+    silence_warnings()
+    if "\0" in source:
+        return Grade(False, False, "it holds a null character")
+    if error := compile_error(source.encode(errors="replace").decode().removeprefix("\ufeff")):
+        return Grade(False, False, f"SyntaxError: {error.message}")
+    tests = {f"tests_{number}.py": code for number, code in enumerate(suites)}
+    files = {**files, **tests, "solution.py": source}
+    with court(files, [*python().paths, _RUNNER], sandboxed=sandboxed) as place:
+        run = place.run_python(_RUNNER, *tests, limits=limits)
+    started, _, verdict = run.report.partition("\n")
+    if not (started or run.breach):
+        raise ExperimentError(f"The judge's Python did not start: {run.output or run.ending}")
+    if run.breach:
+        return Grade(False, True, f"it {run.ending}")
+    if verdict == "passed":
+        return Grade(True, True)
+    if "Timeout (" in run.output:  # faulthandler's last words.
+        return Grade(False, True, "a test ran past its time limit")
+    return Grade(False, True, verdict or f"it {run.ending} before the tests ended")

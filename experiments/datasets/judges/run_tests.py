@@ -1,32 +1,38 @@
-"""Runs in the sandbox: solution.py, then tests.py. It reports a pass only after the last test."""
+"""Run solution.py, then the files of tests. A pass is reported only after the last test."""
 
 import os
 import sys
 import traceback
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 
 
-def run_tests() -> None:
+def run_tests(files: list[str]) -> None:
+    sys.path.append(str(Path.cwd()))
     solution = sys.modules["solution"] = ModuleType("solution")
-    exec(compile(Path("solution.py").read_text(), "solution.py", "exec"), vars(solution))
-    names = dict(vars(solution))
-    exec(compile(Path("tests.py").read_text(), "tests.py", "exec"), names)
+    exec(compile(Path("solution.py").read_bytes(), "solution.py", "exec"), vars(solution))
+    for file in files:
+        names = {**vars(solution), "__name__": "__main__"}
+        exec(compile(Path(file).read_bytes(), file, "exec"), names)
+        for name, test in list(names.items()):
+            is_own = isinstance(test, FunctionType) and test.__code__.co_filename == file
+            if is_own and name.startswith("test"):
+                test()
 
 
-def describe(error: BaseException) -> str:
-    frames = traceback.extract_tb(error.__traceback__)
-    lines = [it.line for it in frames if it.filename == "tests.py"]
+def describe(error: BaseException, files: list[str]) -> str:
+    lines = [it.line for it in traceback.extract_tb(error.__traceback__) if it.filename in files]
     what = traceback.format_exception_only(error)[-1].strip()[:200]
     return f"{what} in `{lines[-1]:.200}`" if lines else what
 
 
 if __name__ == "__main__":
-    with Path(os.environ.pop("TREECODER_REPORT")).open("a") as report:
+    files = sys.argv[1:]
+    with Path(os.environ.pop("TREECODER_REPORT")).open("a", errors="replace") as report:
         print("started", file=report, flush=True)
         try:
-            run_tests()
+            run_tests(files)
             report.write("passed")
         except BaseException as error:
-            report.write(describe(error))
+            report.write(describe(error, files))
     os._exit(0)  # A thread that the answer left running must not hold the verdict up.

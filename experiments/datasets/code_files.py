@@ -1,0 +1,71 @@
+"""The files of a folder that a person wrote, and that the settings let a model see."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...completion import Configuration
+from ...completion.workspace import find_workspace
+from ...constraints import Language, language_for_path
+
+MAX_BYTES = 200_000
+"""A larger file is seldom written by hand."""
+
+_INSTALLED = {"node_modules", "__pycache__", "site-packages", "dist-packages"}
+_BUILT = {"build", "dist", "target"}
+_MARKS_OF_A_MODULE = {"__init__.py", "mod.rs"}
+_MARKS_OF_GENERATED = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
+
+
+@dataclass(frozen=True)
+class CodeFile:
+    path: Path
+    name: str
+    """Its path from the workspace."""
+    language: Language
+
+
+class CodeFiles:
+    """Listing is cheap. Whether a file may be read is asked only of those that are wanted."""
+
+    def __init__(self, top: Path, configuration: Configuration) -> None:
+        self._top = top = top.resolve()
+        inner = top / "_" if top.is_dir() else top
+        self.root = configuration.root_of(inner) or find_workspace(inner)
+        # Patterns count from a workspace, and the folder may lie outside those that are open.
+        configuration = replace(configuration, workspaces=(*configuration.workspaces, self.root))
+        self._settings, is_barred = configuration.settings, configuration.bars_from(inner)
+        # To name a place that git ignores is to ask for it.
+        is_asked_for = top != self.root and is_barred(top)
+        self._is_barred = configuration.excludes if is_asked_for else is_barred
+
+    def __iter__(self) -> Iterator[CodeFile]:
+        for path in self._walk() if self._top.is_dir() else [self._top]:
+            if language := language_for_path(path):
+                yield CodeFile(path, path.relative_to(self.root).as_posix(), language)
+
+    def read(self, file: CodeFile) -> str:
+        """With LF line ends. Empty if it is barred, too large, not UTF-8 or not a plain file."""
+        path, is_on = (
+            file.path,
+            self._settings.for_language(file.language.name).get("enabled", True),
+        )
+        try:
+            is_plain = path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_BYTES
+            is_wanted = is_on and is_plain and not self._is_barred(path)
+            text = path.read_text(encoding="utf-8-sig") if is_wanted else ""
+        except (OSError, UnicodeDecodeError):
+            return ""
+        return "" if "\0" in text else text
+
+    def _walk(self) -> Iterator[Path]:
+        for at, folders, files in os.walk(self._top):
+            folder, names = Path(at), {*folders, *files}
+            is_built = folder.name in _BUILT and not names & _MARKS_OF_A_MODULE
+            is_generated = is_built or names & _MARKS_OF_GENERATED or folder.name in _INSTALLED
+            if folder != self._top and (is_generated or self._is_barred(folder)):
+                folders.clear()
+            else:
+                folders[:] = [it for it in folders if not it.startswith(".")]
+                yield from (folder / name for name in files)

@@ -1,0 +1,81 @@
+"""Spider: questions on SQLite databases. A query is right if it returns the gold query's rows."""
+
+from collections import Counter
+from functools import cache
+from pathlib import Path
+
+from pydantic import Field
+
+from ..problem import ExperimentError
+from .dataset import Contents, Dataset, Request
+from .download import Download
+from .exercise import File
+from .judges import SameRows
+from .records import Record, read_problems
+from .sources import Source
+from .splits import divided, shuffled
+from .sql_stubs import STUB_FILE, SqlExercise, schema_of
+
+_ARCHIVE = Download(
+    "https://drive.usercontent.google.com/download"
+    "?id=1403EGqzIDoHMdQF4c9Bkyl7dZLZ5Wt6J&export=download&confirm=t",
+    sha256="00636695dabed6b5f4b8328a16b13e069a2f16591d5efcce57660669c85b121b",
+    members=("spider_data/dev.json", "spider_data/database/"),
+)
+SOURCE = Source("spider_data", ("dev.json",), (_ARCHIVE,))
+
+
+class SpiderRecord(Record):
+    db_id: str = Field(pattern=r"^\w[\w .-]*$")
+    question: str = Field(pattern=r"\w")
+    query: str = Field(pattern=r"\w")
+
+
+def load(request: Request) -> Contents:
+    [file] = SOURCE.files(request)
+    folder, schema = file.parent.resolve(), cache(schema_of)
+    absent: Counter[str] = Counter()
+
+    def build(record: SpiderRecord, index: int) -> SqlExercise | None:
+        if database := _database(folder, record.db_id):
+            return _exercise(record, index, database, schema(database))
+        absent[record.db_id] += 1
+        return None
+
+    problems = read_problems(request.name, [file], SpiderRecord, build)
+    if not problems:
+        raise ExperimentError(
+            f"None of the databases that {file} asks about is there. "
+            f"Put each at {folder / 'database' / 'NAME' / 'NAME.sqlite'}."
+        )
+    notes = tuple(
+        f"The database {name} is absent, so its questions are left out ({count})."
+        for name, count in absent.items()
+    )
+    # Most questions are asked twice in other words, and share their gold query.
+    return Contents(divided(shuffled(problems), family=_gold), notes=notes)
+
+
+def _database(folder: Path, name: str) -> Path | None:
+    places = (folder / it / name / f"{name}.sqlite" for it in ("database", "test_database"))
+    return next(filter(Path.is_file, places), None)
+
+
+def _exercise(record: SpiderRecord, index: int, database: Path, schema: str) -> SqlExercise:
+    comment = f"-- {' '.join(record.question.split())}\n"
+    return SqlExercise(
+        id=f"{record.db_id}/{index}",
+        file=File(STUB_FILE, comment),
+        cursor=len(comment) - 1,
+        judge=SameRows(record.query, database=str(database)),
+        reference=f"{comment}{record.query}\n",
+        texts=(("question", record.question), ("db_id", record.db_id), ("schema", schema)),
+        schema=str(database),
+    )
+
+
+def _gold(problem: SqlExercise) -> str:
+    return (problem.reference or "").partition("\n")[2]
+
+
+SPIDER = Dataset("Questions on SQLite databases", "deep", load)

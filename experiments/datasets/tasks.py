@@ -1,0 +1,164 @@
+"""The user's own tasks, one on each line of a file."""
+
+import ast
+import re
+from collections.abc import Callable
+from difflib import get_close_matches
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+
+from ...completion.table import one_of
+from ...constraints import LANGUAGES, Site
+from . import python_stubs, rust_stubs, sql_stubs
+from .dataset import Contents, Dataset, Request
+from .exercise import Exercise, File
+from .judges import PythonTests, RustTests, SameRows
+from .records import Record, read_problems
+from .sources import Source
+from .splits import divided
+
+SOURCE = Source("tasks", ("tasks.jsonl", "*.jsonl"))
+
+
+def _joined(value: Any) -> Any:
+    is_lines = isinstance(value, list) and all(isinstance(it, str) for it in value)
+    return "\n".join([*value, ""]) if is_lines else value or ""
+
+
+Code = Annotated[str, BeforeValidator(_joined), AfterValidator(lambda it: it.replace("\r\n", "\n"))]
+"""A string, or a list of its lines."""
+
+
+class Task(Record):
+    model_config = ConfigDict(extra="allow")
+
+    id: str = Field(min_length=1)
+    language: Annotated[str, one_of("language", ("python", "rust", "sql"))]
+    code: Code
+    line: int | None = Field(default=None, ge=1)
+    public_tests: Code = ""
+    hidden_tests: Code = ""
+    solution: Code = ""
+    database: str | None = None
+    schema_: Code = Field(default="", alias="schema")
+
+    def texts(self) -> tuple[tuple[str, str], ...]:
+        """The fields of the user's own. One that is nearly ours is more likely a slip."""
+        own = self.model_extra or {}
+        unset = [it.rstrip("_") for it in Task.model_fields if it not in self.model_fields_set]
+        for key in own:
+            for meant in get_close_matches(key.lower(), unset, n=1, cutoff=0.85):
+                raise ValueError(f"`{key}` is no field of a task. Did you mean `{meant}`?")
+        strings = ((key, it) for key, it in own.items() if isinstance(it, str))
+        return ("language", self.language), *strings
+
+    def suites(self) -> dict[str, str]:
+        tests = {"public_tests": self.public_tests, "hidden_tests": self.hidden_tests}
+        if suites := {field: code for field, code in tests.items() if code.strip()}:
+            return suites
+        raise ValueError("it has no tests, so nothing could judge it. Give it `hidden_tests`.")
+
+    def cursor(self) -> int:
+        """The end of a line of its one stub."""
+        stubs = LANGUAGES[self.language].stubs
+        assert stubs
+        ends = [it.end() for it in re.finditer(r"(?m)^.*", self.code)]
+        ends = ends[self.line - 1 : self.line] if self.line else ends
+        found = {stubs.find(Site(self.code[:end], self.code[end:])): end for end in ends}
+        match [end for stub, end in found.items() if stub]:
+            case [end]:
+                return end
+            case []:
+                where = f" on line {self.line}" if self.line else ""
+                raise ValueError(f"`code` has no stub{where}. It needs {stubs.hint}.")
+            case several:
+                raise ValueError(f"`code` has {len(several)} stubs. Choose one with `line`.")
+
+
+def load(request: Request) -> Contents:
+    files = SOURCE.files(request)
+    build = partial(_exercise, files[0].parent)
+    return Contents(divided(read_problems(request.name, files, Task, build)))
+
+
+def _exercise(folder: Path, task: Task, _: int) -> Exercise:
+    return _BUILDERS[task.language](task, folder)
+
+
+def _python(task: Task, folder: Path) -> Exercise:
+    python_stubs.parse(task.code, "code")
+    for field, code in task.suites().items():
+        _check_runnable(python_stubs.parse(code, field), field)
+    return Exercise(
+        id=task.id,
+        file=File(python_stubs.STUB_FILE, task.code),
+        cursor=task.cursor(),
+        judge=PythonTests(tuple(task.suites().values())),
+        public_tests=python_stubs.public_tests(task.public_tests) if task.public_tests else None,
+        reference=task.solution or None,
+        texts=task.texts(),
+    )
+
+
+def _check_runnable(tests: ast.Module, field: str) -> None:
+    """A test that the judge would not call would pass every answer."""
+    definitions = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+    preparations = definitions | ast.Import | ast.ImportFrom | ast.Assign
+    named = [it for it in tests.body if isinstance(it, definitions) and "test" in it.name.lower()]
+    are_plain = all(
+        isinstance(it, ast.FunctionDef)
+        and (not it.name.startswith("test") or not (it.args.args or it.decorator_list))
+        for it in named
+    )
+    has_test = any(it.name.startswith("test") for it in named)
+    if not are_plain or not (
+        has_test or any(not isinstance(it, preparations) for it in tests.body)
+    ):
+        raise ValueError(
+            f"`{field}` would not be run. Write asserts, or plain `test_` functions with no "
+            "class, decorator or argument."
+        )
+
+
+def _rust(task: Task, folder: Path) -> Exercise:
+    public = File(rust_stubs.TEST_FILE, rust_stubs.as_tests(task.public_tests))
+    return Exercise(
+        id=task.id,
+        file=File(rust_stubs.STUB_FILE, task.code),
+        cursor=task.cursor(),
+        judge=RustTests(tuple(map(rust_stubs.as_tests, task.suites().values()))),
+        public_tests=public if task.public_tests else None,
+        reference=task.solution or None,
+        texts=task.texts(),
+    )
+
+
+def _sql(task: Task, folder: Path) -> Exercise:
+    texts = task.texts()
+    if not task.solution.strip() or bool(task.database) == bool(task.schema_):
+        raise ValueError("a SQL task needs a `solution`, and either a `database` or a `schema`.")
+    if LANGUAGES["sql"].lexicon(Site("")).mask(task.code).code.strip():
+        raise ValueError("the `code` of a SQL task is a comment alone. Put tables in `schema`.")
+    database = (folder / Path(task.database).expanduser()).resolve() if task.database else None
+    return sql_stubs.SqlExercise(
+        id=task.id,
+        file=File(sql_stubs.STUB_FILE, task.code),
+        cursor=task.cursor(),
+        judge=SameRows(task.solution, str(database or ""), task.schema_),
+        support=() if database else (File(sql_stubs.SCHEMA_FILE, task.schema_),),
+        reference=f"{task.code.rstrip()}\n{task.solution}",
+        texts=(*texts, ("schema", sql_stubs.schema_of(database) if database else task.schema_)),
+        schema=str(database or sql_stubs.SCHEMA_FILE),
+    )
+
+
+_BUILDERS: dict[str, Callable[[Task, Path], Exercise]] = {
+    "python": _python,
+    "rust": _rust,
+    "sql": _sql,
+}
+
+TASKS = Dataset("Your own tasks, as JSON Lines", "deep", load)
