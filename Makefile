@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test pytest lint
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
 
-test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+test: lint pytest
+
+pytest: .venv/installed
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile \
+		--no-loadscope-reorder --durations 20
 
 lint: .venv/installed
 	$(BIN)/ruff check
@@ -15,7 +18,9 @@ lint: .venv/installed
 	$(BIN)/pyright
 	$(BIN)/lint-imports
 
+# The pip that comes with Python 3.11 takes over twice as long to resolve the dependencies.
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --editable '.[dev]'
+	$(BIN)/python -m pip install 'pip>=26'
+	$(BIN)/pip install $(PIP_FLAGS) --editable '.[dev]'
 	touch $@
