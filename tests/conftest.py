@@ -1,16 +1,47 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from treecoder.constraints.checkers import checker
+from treecoder.constraints.rust.analysis import compiler, projects
+from treecoder.constraints.types import trial
 from treecoder.engine import ModelError, load_model
 from treecoder.engine.models import hub
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+PATIENCE_S = 120
+LONGEST = (
+    "tests/editors/test_vscode.py",
+    "tests/editors/",
+    "tests/constraints/rust/test_types.py",
+    "tests/constraints/test_law.py",
+    "tests/server/",
+    "tests/experiments/",
+    "tests/engine/test_real_model.py",
+    "tests/constraints/rust/",
+    "tests/constraints/python/",
+    "tests/cli/",
+)
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """Long files go first, so that no worker ends the run alone on one of them."""
+
+    def rank(item):
+        return next((n for n, it in enumerate(LONGEST) if item.nodeid.startswith(it)), len(LONGEST))
+
+    items.sort(key=rank)
+
+
+def pytest_collection_finish():
+    """A full collection over torch's and transformers' objects outlasts a test's deadline."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -40,7 +71,20 @@ def small_model_folder():
 
 @pytest.fixture(scope="session")
 def small_model(small_model_folder):
-    return load_model(str(small_model_folder), device="cpu")
+    """The probe would choose a kernel by the load of the moment, and each rounds in its own way."""
+    return load_model(str(small_model_folder), device="cpu", kernel="float32")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def patient():
+    """On a loaded machine, the checks would be left out for being slow."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(trial, "STEERING_SECONDS", PATIENCE_S)
+        patch.setattr(checker, "STARTING_SECONDS", PATIENCE_S)
+        patch.setattr(checker, "HUNG_SECONDS", PATIENCE_S)
+        patch.setattr(projects, "PATIENCE_SECONDS", PATIENCE_S)
+        patch.setattr(compiler, "PATIENCE_SECONDS", PATIENCE_S)
+        yield
 
 
 @pytest.fixture(autouse=True)

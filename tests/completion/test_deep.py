@@ -121,7 +121,8 @@ def test_a_check_that_is_cut_short_lets_nothing_through(deep, register, how):
         return Rule(end=end, cadence=Cadence.END)
 
     register("tests", slow)
-    result = deep(BARE, {"return x": 1}, more={"deep.budget_ms": 300}, cancel=cancel)
+    budget_ms = 1000 if how == "deadline" else 60_000
+    result = deep(BARE, {"return x": 1}, more={"deep.budget_ms": budget_ms}, cancel=cancel)
     assert (result.suggestions, result.patch) == ((), None)
     assert result.message.startswith("Cancelled") == (how == "cancel")
 

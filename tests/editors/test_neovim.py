@@ -226,7 +226,7 @@ def test_keys_that_arrive_at_once_keep_their_order(nvim):
 def test_a_suggestion_goes_at_once_when_it_no_longer_fits(nvim, keys):
     nvim.edit(SQUARES + "\n")
     nvim.until(nvim.ghost)
-    nvim.press("<Cmd>let b:treecoder_enabled = v:false<CR>")
+    nvim.api.command("let b:treecoder_enabled = v:false")  # <C-c> would drop keys before it.
     nvim.press(keys)
     nvim.until(lambda: not nvim.ghost())
     nvim.press("<Tab>")

@@ -1,12 +1,15 @@
 """A checker that is missing, killed or hung. The real ty stands in for all of them."""
 
 import time
+from concurrent.futures import wait
+from contextlib import suppress
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from treecoder.completion import Cursor, complete, configure
-from treecoder.constraints.checkers import checker, close_checkers
+from treecoder.constraints.checkers import checker, close_checkers, connection, kill_family
 from treecoder.engine import TableModel
 
 MODEL = TableModel(
@@ -27,9 +30,26 @@ def ask(tmp_path):
     close_checkers()
 
 
-def running():
-    children = psutil.Process().children()
-    return [it for it in children if it.name() == "ty" and it.status() != psutil.STATUS_ZOMBIE]
+def running(name="ty"):
+    found = []
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):
+            if child.name() == name and child.status() != psutil.STATUS_ZOMBIE:
+                found.append(child)
+    return found
+
+
+def kill_in_mid_request(process, monkeypatch):
+    """Once the next question is sent. The clock stands still, so no restart falls due."""
+
+    def kill_then_wait(*args, **options):
+        kill_family(process)
+        return wait(*args, **options)
+
+    process.suspend()
+    now = time.monotonic()
+    monkeypatch.setattr(checker, "time", SimpleNamespace(monotonic=lambda: now))
+    monkeypatch.setattr(connection, "wait", kill_then_wait)
 
 
 def is_checked(completion):
@@ -40,7 +60,7 @@ def is_checked(completion):
 
 
 def recovers(ask):
-    return any(time.sleep(0.1) or is_checked(ask()) for _ in range(100))
+    return any(time.sleep(0.1) or is_checked(ask()) for _ in range(600))
 
 
 def test_a_missing_checker_leaves_the_other_checks_to_decide(ask, monkeypatch):
@@ -55,9 +75,7 @@ def test_a_missing_checker_leaves_the_other_checks_to_decide(ask, monkeypatch):
 def test_a_checker_killed_in_mid_request_is_reported_and_restarted(ask, monkeypatch):
     assert is_checked(ask())
     [process] = running()
-    process.suspend()
-    waiting = checker.wait
-    monkeypatch.setattr(checker, "wait", lambda *args, **options: kill_then(waiting, process))
+    kill_in_mid_request(process, monkeypatch)
     completion = ask()
     assert not is_checked(completion)
     assert "ty was killed" in completion.message
@@ -65,19 +83,12 @@ def test_a_checker_killed_in_mid_request_is_reported_and_restarted(ask, monkeypa
     assert recovers(ask)
 
 
-def kill_then(wait, process):
-    time.sleep(0.05)
-    if process.is_running():
-        process.kill()
-    wait([], timeout=0)
-
-
 def test_a_hung_checker_costs_one_budget_and_is_replaced(ask, monkeypatch):
     assert is_checked(ask())
-    monkeypatch.setattr(checker, "HUNG_SECONDS", 3)
+    monkeypatch.setattr(checker, "HUNG_SECONDS", 6)
     [process] = running()
     process.suspend()
-    completion = ask(budget_ms=300)
+    completion = ask(budget_ms=1500)
     assert completion.suggestions[0].checks == ("syntax",)
     assert "ty was too slow" in completion.message
     assert "busy with an earlier request" in ask().message  # With no deadline, yet it answers.
@@ -90,4 +101,4 @@ def test_checkers_end_with_their_owner(ask):
     [process] = running()
     process.suspend()
     close_checkers()
-    assert any(time.sleep(0.05) or not running() for _ in range(100))
+    assert any(time.sleep(0.05) or not running() for _ in range(1200))

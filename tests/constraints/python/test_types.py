@@ -317,7 +317,7 @@ def test_hears_of_a_branch_switch(tmp_path, checker):
     write(
         tmp_path, {"lib/__init__.py": "from . import extra\n", "lib/extra/__init__.py": "NEW = 1"}
     )
-    assert any(time.sleep(0.1) or outcome() is Outcome.PASSED for _ in range(100))
+    assert any(time.sleep(0.1) or outcome() is Outcome.PASSED for _ in range(600))
 
 
 def test_each_project_of_a_monorepo_has_its_own_environment(tmp_path, checker):

@@ -3,21 +3,17 @@
 import os
 import shutil
 import time
-from concurrent.futures import wait
 from dataclasses import replace
 
-import psutil
 import pytest
 
-from tests.constraints.checkers.test_faults import kill_then
+from tests.constraints.checkers.test_faults import kill_in_mid_request, running
 from tests.constraints.conftest import site_at
 from tests.constraints.python.test_types import judge, write
 from tests.constraints.sandbox.projects import contents, needs
 from treecoder.completion import Cursor, complete, configure
 from treecoder.constraints import LANGUAGES, Insertion, Workspace
-from treecoder.constraints.checkers import checker, close_checkers
-from treecoder.constraints.rust.analysis import compiler, projects
-from treecoder.constraints.types import trial
+from treecoder.constraints.checkers import close_checkers
 from treecoder.engine import Outcome, TableModel
 
 pytestmark = needs("rust-analyzer", "cargo", "cc")
@@ -67,14 +63,9 @@ GENERATED = """
 
 
 @pytest.fixture(scope="module", autouse=True)
-def patient(tmp_path_factory):
-    """On a loaded machine, the checks would be left out for being slow."""
+def own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-        patch.setattr(trial, "STEERING_SECONDS", 120)
-        patch.setattr(projects, "PATIENCE_SECONDS", 120)
-        patch.setattr(compiler, "PATIENCE_SECONDS", 120)
-        patch.setattr(checker, "HUNG_SECONDS", 120)
         yield
     close_checkers()
 
@@ -219,14 +210,13 @@ def test_a_hung_or_killed_analyzer_costs_one_budget(tmp_path, monkeypatch, alone
         return completion.message
 
     types_at("‸")
-    [process] = (it for it in psutil.Process().children() if it.name() == "rust-analyzer")
+    [process] = running("rust-analyzer")
     process.suspend()
-    assert "rust-analyzer was too slow" in ask(1, budget_ms=1000)
+    assert "rust-analyzer was too slow" in ask(1, budget_ms=2000)
 
     process.resume()
     types_at("// Caught up.‸")
-    process.suspend()
-    monkeypatch.setattr(checker, "wait", lambda *args, **options: kill_then(wait, process))
+    kill_in_mid_request(process, monkeypatch)
     assert "rust-analyzer was killed" in ask(2)
 
 

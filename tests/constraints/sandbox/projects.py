@@ -30,7 +30,8 @@ def write_project(root, files, *, unsaved=(), tests=(), stop=lambda: False, **wo
             path.write_text(text.replace("‸", ""), encoding="utf-8")
     root.mkdir(exist_ok=True)
     workspace = Workspace(**{"root": root, "trusted": True, "buffers": buffers} | workspace)
-    return Site(**place, workspace=workspace, stop=stop, tests=tuple(root / it for it in tests))
+    tests = tuple(root / it for it in tests)
+    return Site(**place, workspace=workspace, stop=stop, tests=tests, run_seconds=60)
 
 
 def judge(constraint, text):

@@ -125,13 +125,14 @@ def test_a_path_beyond_the_sliding_window_is_refused(tmp_path):
         load_model(str(tmp_path), kernel="float32").logprobs([tokens(101)])
 
 
-def test_the_real_model_with_the_chosen_kernels_stays_close(small_model, small_model_folder):
+def test_the_real_model_with_the_chosen_kernels_stays_close(small_model_folder):
     from transformers import AutoModelForCausalLM
 
+    model = load_model(str(small_model_folder), device="cpu")
     network = AutoModelForCausalLM.from_pretrained(small_model_folder, dtype=torch.float32)
     text = "def mean(values):\n    if not values:\n        return 0\n    return sum(values) / len("
-    path = tuple(small_model.vocabulary.encode(text * 3))
+    path = tuple(model.vocabulary.encode(text * 3))
     with torch.no_grad():
         exact = network(torch.tensor([path])).logits[0, 10:].log_softmax(1).numpy()
-    found = np.stack(small_model.logprobs([path[:n] for n in range(11, len(path) + 1)]))
+    found = np.stack(model.logprobs([path[:n] for n in range(11, len(path) + 1)]))
     assert (np.exp(exact) * (exact - found)).sum(1).mean() < 0.01
