@@ -11,6 +11,7 @@ from .implement import implement
 from .sample import sample
 from .serve import serve
 from .trust import trust
+from .tune import tune
 
 __all__ = ["main"]
 
@@ -24,6 +25,7 @@ app = typer.Typer(
 for command in (complete, implement, sample, doctor, serve, trust):
     app.command()(command)
 app.command("eval")(evaluate)
+app.command()(tune)
 
 
 def main() -> None:

@@ -7,15 +7,21 @@ from .problem import ExperimentError, Selection
 from .report import write_report
 from .results import Run, read_runs
 from .summary import Summary
+from .tuning import Accuracy, Trial, Tuning, default_space, tune
 
 __all__ = [
+    "Accuracy",
     "Experiment",
     "ExperimentError",
     "Lab",
     "Run",
     "Selection",
     "Summary",
+    "Trial",
+    "Tuning",
+    "default_space",
     "read_runs",
     "select",
+    "tune",
     "write_report",
 ]

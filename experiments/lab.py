@@ -74,6 +74,10 @@ class Lab:
             raise ExperimentError(f"No problem could be searched. {run.results[0].error}")
         return run
 
+    def revision(self, settings: Settings) -> str:
+        """Of the model that the settings name. Raises `ModelError`."""
+        return self._workers.equip(settings).revision
+
     def _header(self, selection: Selection, experiment: Experiment) -> Header:
         equipment = self._workers.equip(experiment.settings)
         return Header(

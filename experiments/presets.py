@@ -31,6 +31,7 @@ class Preset(BaseModel, frozen=True, extra="forbid"):
     space: dict[str, list[Any]] = {}
     """For `tune`: the values that each setting may take, by dotted key."""
     sampler: str | None = None
+    time_cost: float = 0.0
 
 
 def find_preset(name: str | None, dataset: str) -> Preset:

@@ -1,0 +1,92 @@
+"""Store settings in a workspace's treecoder.toml, and leave the rest of that file as it is."""
+
+import os
+import tomllib
+from collections.abc import Mapping, MutableMapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from ...completion import Outdated
+from ...completion.saving import save
+from ..problem import ExperimentError
+from .keys import dotted, nested, normal
+
+_BOM = "\ufeff"
+
+
+def check_writable(file: Path) -> None:
+    """Raises `ExperimentError`."""
+    _read(file)
+    needed = [it for it in (file.resolve(), file.resolve().parent) if it.exists()]
+    if not all(os.access(it, os.W_OK) for it in needed):
+        raise ExperimentError(f"{file} or its folder is read-only. Mend that, or drop --write.")
+
+
+def write_settings(file: Path, settings: Mapping[str, Any]) -> None:
+    """Raises `ExperimentError`."""
+    old, values = _read(file), dotted(settings)
+    text = old.removeprefix(_BOM)
+    is_crlf = 0 < text.count("\r\n") == text.count("\n")
+    # tomlkit ends the lines that it adds with LF.
+    new = _edited(text.replace("\r\n", "\n") if is_crlf else text, values)
+    if new is None:
+        raise ExperimentError(f"{file} cannot be changed safely. Copy the settings in by hand.")
+    new = old.removesuffix(text) + (new.replace("\n", "\r\n") if is_crlf else new)
+    try:
+        if not file.exists():
+            file.touch()
+        if new != old:
+            save(file, old=old.encode(), new=new.encode())
+    except Outdated as error:
+        raise ExperimentError(str(error)) from None
+    except OSError as error:
+        raise ExperimentError(f"{file} was not written: {error.strerror}.") from None
+
+
+def _read(file: Path) -> str:
+    try:
+        text = file.read_bytes().decode() if file.exists() else ""
+        tomlkit.parse(text.removeprefix(_BOM))
+    except (OSError, ValueError, TOMLKitError) as error:
+        raise ExperimentError(f"{file} cannot be read as TOML in UTF-8: {error}") from None
+    return text
+
+
+def _edited(text: str, values: Mapping[str, Any]) -> str | None:
+    """None unless the result reads as it should."""
+    with suppress(TOMLKitError, ValueError):
+        new = text
+        for key, value in values.items():
+            document = tomlkit.parse(new)  # Its views of a split table go stale with each edit.
+            if not _replace(document, key, value):
+                _add(document, key, value)
+            new = document.as_string()
+        if dotted(tomllib.loads(new)) == dotted(tomllib.loads(text)) | dict(values):
+            return new
+    return None
+
+
+def _replace(table: MutableMapping[str, Any], key: str, value: Any) -> bool:
+    """Under every spelling that the key has. False if it has none."""
+    found = False
+    for name in list(table):
+        if normal(name) == key:
+            if table[name] != value:
+                table[name] = value
+            found = True
+        elif key.startswith(head := f"{normal(name)}.") and isinstance(table[name], Mapping):
+            found |= _replace(table[name], key.removeprefix(head), value)
+    return found
+
+
+def _add(table: MutableMapping[str, Any], key: str, value: Any) -> None:
+    head, _, tail = key.partition(".")
+    name = next((it for it in table if normal(it) == head), None)
+    if name and isinstance(table[name], Mapping):
+        _add(table[name], tail, value)
+    else:
+        table[head] = nested({key: value})[head]

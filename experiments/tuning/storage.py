@@ -1,0 +1,74 @@
+"""The database that holds a study, with errors that show no password."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from optuna.exceptions import StorageInternalError
+from optuna.storages import RDBStorage
+from sqlalchemy import URL, NullPool, make_url
+from sqlalchemy.exc import ArgumentError, IntegrityError, SQLAlchemyError
+
+from ..problem import ExperimentError
+
+_FILE = "studies.sqlite3"
+_SET_UP_TRIES = 5
+
+
+def address_of(storage: str | None, folder: Path) -> URL:
+    """By default, a file in the folder."""
+    if storage is None:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise ExperimentError(
+                f"Results cannot be kept in {folder}: {error.strerror}. Mend that or change --out."
+            ) from None
+        return URL.create("sqlite", database=str(folder.resolve() / _FILE))
+    try:
+        url = make_url(storage)
+    except (ArgumentError, ValueError):
+        url = None
+    # After a bare @, the rest of a password would be taken for the host, and shown.
+    if url is None or (url.password and "@" in f"{url.host}{url.database}"):
+        raise ExperimentError(
+            "--storage must be a URL such as sqlite:///study.db or postgresql://user@host/name. "
+            "In a password, write @ as %40."
+        )
+    if url.drivername == "sqlite" and url.database in (None, "", ":memory:"):
+        raise ExperimentError("--storage names no file. Give one, as in sqlite:///study.db")
+    return url.set(drivername="postgresql") if url.drivername == "postgres" else url
+
+
+def connect(url: URL, tries: int = _SET_UP_TRIES) -> RDBStorage:
+    template = url.render_as_string(hide_password=False).replace("{", "{{").replace("}", "}}")
+    try:
+        # A pooled connection might not outlive a long trial.
+        return RDBStorage(template, engine_kwargs={"poolclass": NullPool})
+    except (SQLAlchemyError, RuntimeError) as error:
+        is_race = isinstance(error, IntegrityError | RuntimeError) or "already exists" in str(error)
+        if not is_race or tries == 1:
+            raise _explained(error, url) from None
+    except ImportError as error:
+        raise _explained(error.__cause__ or error, url) from None
+    time.sleep(0.2)  # Another command is setting up the same tables.
+    return connect(url, tries - 1)
+
+
+@contextmanager
+def telling_of(url: URL) -> Iterator[None]:
+    try:
+        yield
+    except (SQLAlchemyError, StorageInternalError) as error:
+        raise _explained(error.__cause__ or error, url) from None
+
+
+def _explained(error: BaseException, url: URL) -> ExperimentError:
+    cause = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
+    for secret in filter(None, [url.password, *url.normalized_query.get("password", ())]):
+        cause = cause.replace(secret, "***")
+    place = url.database if url.drivername == "sqlite" else url.set(query={})
+    return ExperimentError(
+        f"The study cannot be kept in {place}: {cause}. Mend that, or give another --storage."
+    )
