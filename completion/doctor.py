@@ -17,6 +17,7 @@ from ..constraints.rust import checkup as rust
 from ..constraints.sandbox import NoSandbox, Sandbox
 from ..constraints.sql import checkup as sql
 from ..engine import Model, ModelError
+from ..engine.truncation import ensure_suited
 from .document import Cursor, NothingToComplete, locate
 from .loading import ModelRecipe
 from .settings import Settings
@@ -54,12 +55,14 @@ def examine(folder: Path, configuration: Configuration) -> Iterator[Finding]:
 def examine_model(settings: Settings, report: Callable[[str], None]) -> Iterator[Finding]:
     try:
         model = ModelRecipe.of(settings).load(report)
+        report("Timing the model")
+        speed = _speed(model, settings)
     except ModelError as error:
         yield Finding.fault("model", error)
     else:
         yield Finding("model", True, " ".join([f"{model.description}.", *model.notes]))
-        report("Timing the model")
-        yield _speed(model, settings)
+        yield speed
+        yield from _unsuited_strategies(model, settings)
 
 
 def censored(finding: Finding) -> Finding:
@@ -101,20 +104,29 @@ def _sandbox(settings: Settings) -> Finding:
     return Finding("sandbox", True, "It starts, and runs a program.")
 
 
+def _unsuited_strategies(model: Model, settings: Settings) -> Iterator[Finding]:
+    for name, mode in ("inline", settings.inline), ("deep", settings.deep):
+        try:
+            ensure_suited(model, mode.build_strategy(), mode.build_expansion(model.vocabulary))
+        except ModelError as error:
+            yield Finding.fault(f"{name} strategy", error)
+
+
 def _speed(model: Model, settings: Settings) -> Finding:
-    def ms(path: tuple[int, ...]) -> float:
+    def write_ms(path: list[int]) -> float:
+        """Adds the likeliest token, since a remote model is quick along its own text only."""
         started = time.perf_counter()
-        model.logprobs([path])
+        path.append(int(model.logprobs([tuple(path)])[0].argmax()))
         return 1000 * (time.perf_counter() - started)
 
     inline, encode = settings.inline, model.vocabulary.encode
-    ms(tuple(encode("# The first pass sets things up.")))
-    text = encode("total = price * count + 1\n" * (inline.context_tokens + LINE_TOKENS))
-    path = tuple(text[: min(inline.context_tokens, model.max_tokens // 2) + LINE_TOKENS])
-    prompt_ms = ms(path[:-LINE_TOKENS])
-    line_ms = sum(ms(path[: len(path) - left]) for left in reversed(range(LINE_TOKENS)))
+    write_ms(list(encode("# The first pass sets things up.")))
+    text = encode("total = price * count + 1\n" * inline.context_tokens)
+    path = list(text[: min(inline.context_tokens, model.max_tokens // 2)])
+    prompt_tokens, prompt_ms = len(path), write_ms(path)
+    line_ms = sum(write_ms(path) for _ in range(LINE_TOKENS))
     detail = (
-        f"{prompt_ms:.0f} ms to read a new place in a file ({len(path) - LINE_TOKENS} tokens), "
+        f"{prompt_ms:.0f} ms to read a new place in a file ({prompt_tokens} tokens), "
         f"then {line_ms / LINE_TOKENS:.0f} ms for each token written."
     )
     if line_ms > inline.budget_ms:

@@ -1,10 +1,10 @@
 """The model that the settings ask for."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
-from ..engine import LoadedModel, load_model
+from ..engine import LoadedModel, RemoteOptions, load_model
 from .settings import Settings
 
 
@@ -17,10 +17,12 @@ class ModelRecipe:
     kernel: str
     threads: int
     cache_mb: int
+    remote: RemoteOptions = field(default_factory=RemoteOptions)
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        return cls(**settings.model_dump(include=set(cls.__dataclass_fields__)))
+        values = settings.model_dump(include=set(cls.__dataclass_fields__))
+        return cls(remote=RemoteOptions(**values.pop("remote")), **values)
 
     def load(self, report: Callable[[str], None]) -> LoadedModel:
-        return load_model(**asdict(self), report=report)
+        return load_model(**vars(self), report=report)

@@ -13,7 +13,9 @@ from pydantic import (
 )
 
 from ..constraints.sql import DIALECTS
+from ..engine import ModelError, RemoteOptions
 from ..engine.models import CACHE_MB, KERNEL_NAMES
+from ..engine.models.remote import api_root, is_url
 from .modes import DeepSettings, InlineSettings
 from .table import Table, one_of
 
@@ -43,6 +45,17 @@ class LogSettings(Table):
     """Write suggestions and their rejections to the log. A workspace's files cannot set it."""
 
 
+class RemoteSettings(Table):
+    tokenizer: str = ""
+    """The served model's Hugging Face id or folder. By default, the server's name for it."""
+    model: str = ""
+    """Which model to use, on a server that has several."""
+    top_j: int = Field(default=RemoteOptions.top_j, ge=1, le=1024)
+    """How many of the likeliest tokens the server sends for each place."""
+    timeout_s: float = Field(default=RemoteOptions.timeout_s, gt=0, le=86_400)
+    """The longest wait for a server that is silent, busy or starting."""
+
+
 class LanguageSettings(Table):
     enabled: bool = True
     """Suggest and implement in this language."""
@@ -64,7 +77,7 @@ class PythonSettings(LanguageSettings):
 
 class Settings(Table):
     model: str = Field(default="auto", min_length=1)
-    """A Hugging Face id or a folder. A workspace's files may set it only once it is trusted."""
+    """A Hugging Face id, a folder or a server's URL. A workspace sets it only once trusted."""
     device: Annotated[str, AfterValidator(str.lower)] = "auto"
     """`cpu`, `cuda`, `cuda:1`, `mps`. By default, an accelerator if there is one."""
     kernel: Annotated[str, one_of("kernel", KERNEL_NAMES)] = "auto"
@@ -81,6 +94,7 @@ class Settings(Table):
     """`none` runs model-written code unconfined. A workspace's files cannot set it."""
     grammars: list[str] = Field(default=[])
     """Grammar files that suggestions must match, in a mode whose `constraints` has `grammar`."""
+    remote: RemoteSettings = RemoteSettings()
     suggest: SuggestSettings = SuggestSettings()
     inline: InlineSettings = InlineSettings()
     deep: DeepSettings = DeepSettings()
@@ -88,6 +102,17 @@ class Settings(Table):
     sql: SqlSettings = SqlSettings()
     rust: LanguageSettings = LanguageSettings()
     log: LogSettings = LogSettings()
+
+    @field_validator("model")
+    @classmethod
+    def _valid_url(cls, model: str) -> str:
+        """Refused here, a URL with a secret in it reaches no status, log or result."""
+        try:
+            if is_url(model):
+                api_root(model)
+        except ModelError as error:
+            raise ValueError(error) from None
+        return model
 
     @field_validator("exclude")
     @classmethod

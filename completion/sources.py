@@ -154,6 +154,9 @@ def _anchored(table: Table, file: Path) -> Table:
         case {"model": str(model)} if model not in ("", "auto") and (file.parent / model).is_dir():
             table = _merged(table, {"model": anchor(model)})
     match table:
+        case {"remote": {"tokenizer": str(name)}} if name and (file.parent / name).is_dir():
+            table = _merged(table, {"remote": {"tokenizer": anchor(name)}})
+    match table:
         case {"python": {"interpreter": str(path)}} if Path(path).name != path:
             table = _merged(table, {"python": {"interpreter": anchor(path)}})
     match table:

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-NEEDS_TRUST = ("model", "python.interpreter", "grammars")
+NEEDS_TRUST = ("model", "remote.tokenizer", "remote.model", "python.interpreter", "grammars")
 USER_ONLY = ("sandbox", "log.source_text")
 
 

@@ -7,6 +7,7 @@ from .ending import End, Ending
 from .expansion import Exact, Greedy, Stochastic
 from .model import LoadedModel, Model, ModelError
 from .models import load_model
+from .models.remote import RemoteOptions
 from .models.table import TableModel
 from .predicate import Predicate
 from .registry import PluginError, Registry
@@ -73,6 +74,7 @@ __all__ = [
     "Predicate",
     "Proposing",
     "Registry",
+    "RemoteOptions",
     "Sample",
     "Samples",
     "Sampling",

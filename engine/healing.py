@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .model import Model, Row, Stop, Tokens
+from .constraint import Mask
+from .model import Model, Row, Stop, Tokens, View
+from .truncation import truncated
 
 MAX_BACK_OFF = 4
 MIN_DETOUR_LOGP = math.log(0.05)
@@ -23,6 +25,7 @@ class HealedPrompt:
     def __init__(self, model: Model, tokens: Sequence[int], *, heal: bool) -> None:
         self._model = model
         self._vocabulary = model.vocabulary
+        self._truncated = truncated(model)
         kept = self._kept(tokens) if heal else len(tokens)
         self.head: Tokens = tuple(tokens[:kept])
         self._tail: Tokens = tuple(tokens[kept:])
@@ -35,6 +38,22 @@ class HealedPrompt:
         free = [tokens for tokens in continuations if tokens not in self._conditioned]
         rows = self._conditioned | self._fetch(free, stop)
         return [rows[tokens] for tokens in continuations]
+
+    def with_one_of(
+        self, wanted: Sequence[int] | Mask, continuation: Tokens, row: Row, stop: Stop
+    ) -> Row:
+        """The row and, if a truncated model has left out all of `wanted`, the likeliest of them."""
+        if not self._truncated or continuation in self._conditioned:
+            return row
+        among = np.arange(len(row))[wanted]
+        if not among.size or row[among].max() > -np.inf:
+            return row
+        path, model = self.head + continuation, self._model
+        background = isinstance(model, View) and model.background
+        row = row.copy()
+        if found := self._truncated.likeliest(path, among.tolist(), stop, background=background):
+            row[found[0]] = found[1]
+        return row
 
     def _kept(self, tokens: Sequence[int]) -> int:
         """Take off the last token, and go on back to the first that a longer one could replace."""
@@ -50,11 +69,31 @@ class HealedPrompt:
 
     def _explore(self, stop: Stop) -> dict[Tokens, Row]:
         """The model's rows along the tail, and along other splits of it that the model likes."""
-        # The row after the whole tail rides along, so healing seldom takes a pass of its own.
-        raw = self._fetch([self._tail[:n] for n in range(len(self._tail) + 1)], stop)
-        del raw[self._tail]
+        raw = self._step_along_tail(stop) if self._truncated else self._fetch_tail(stop)
         while detours := [path for path in self._likely_steps(raw) if path not in raw]:
             raw |= self._fetch(detours, stop)
+        return raw
+
+    def _fetch_tail(self, stop: Stop) -> dict[Tokens, Row]:
+        """The row after the whole tail rides along, so healing seldom takes a pass of its own."""
+        raw = self._fetch([self._tail[:n] for n in range(len(self._tail) + 1)], stop)
+        del raw[self._tail]
+        return raw
+
+    def _step_along_tail(self, stop: Stop) -> dict[Tokens, Row]:
+        """Each of a truncated model's rows is a request, so go only as far as the tail is likely.
+
+        What the user has typed must stay possible, though it may be far from the top tokens.
+        """
+        raw: dict[Tokens, Row] = {}
+        for n, typed in enumerate(self._tail):
+            path = self._tail[:n]
+            onward = sorted({typed, *self._vocabulary.starting_with(self._owed(path)).tolist()})
+            row = raw[path] = self.with_one_of(onward, path, self._fetch([path], stop)[path], stop)
+            if row[onward].max() == -np.inf:  # The server did not say, so take the upper bound.
+                row[typed] = row.min(where=row > -np.inf, initial=0)
+            if row[typed] - _log_sum(row[onward]) < MIN_DETOUR_LOGP:
+                break
         return raw
 
     def _likely_steps(self, raw: dict[Tokens, Row]) -> Iterator[Tokens]:

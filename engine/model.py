@@ -11,12 +11,16 @@ from .vocabulary import Vocabulary
 
 Tokens: TypeAlias = tuple[int, ...]
 Row: TypeAlias = NDArray[np.float32]
-"""The log-probability of every token in the vocabulary."""
+"""The log-probability of every token in the vocabulary. A `Truncated` model leaves most -inf."""
 Stop: TypeAlias = Callable[[], bool]
 
 
 class ModelError(Exception):
     """A model cannot be loaded or cannot do what was asked. The message says what to do."""
+
+
+class Unavailable(ModelError):
+    """A model's server cannot be reached or is too busy. That may pass by itself."""
 
 
 class Interrupted(Exception):
@@ -81,9 +85,10 @@ class View:
     ) -> None:
         self.vocabulary = vocabulary or model.vocabulary
         self.max_tokens, self.chat = model.max_tokens, model.chat
-        self._model, self._background = model, background
+        self.viewed = model
+        self.background = background or (isinstance(model, View) and model.background)
 
     def logprobs(
         self, paths: Sequence[Tokens], stop: Stop = never, *, background: bool = False
     ) -> list[Row]:
-        return self._model.logprobs(paths, stop, background=background or self._background)
+        return self.viewed.logprobs(paths, stop, background=background or self.background)

@@ -9,6 +9,7 @@ from .model import Model
 from .search import Search, Stepping, Strategy
 from .termination import Termination, after_stall, when_settled
 from .tree import Tree, by_score
+from .truncation import ensure_suited
 from .walks import Walk
 
 MIN_PATIENCE_STEPS = 512
@@ -54,6 +55,7 @@ def draw_samples(
 
     A strategy that is no sampler looks for the best text, and gives that `count` times.
     """
+    ensure_suited(model, strategy)
     is_sampler = isinstance(strategy, Sampler)
 
     def progress(tree: Tree) -> object:

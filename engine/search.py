@@ -18,6 +18,7 @@ from .judge import Judge
 from .model import Interrupted, Model, Row
 from .termination import Termination
 from .tree import Node, Rejection, Tree
+from .truncation import ensure_suited
 from .walks import Walk
 
 PROPOSED_TOKENS = 3
@@ -68,12 +69,13 @@ class Search:
         self.judge = Judge(model.vocabulary, ending, self._prompt.forced, min(room, max_tokens))
         self.fully_masked: set[Node] = set()
         """The nodes after which `logprobs` has left only tokens that fit."""
-        self._until, self._only = until, only
+        self._model, self._until, self._only = model, until, only
         self._steered: set[Node] = set()
         self._grown: set[Node] = set()
         self._batch: dict[Node, Row] = {}
 
     def run(self, strategy: Strategy) -> Tree:
+        ensure_suited(self._model, strategy, self._only)
         if not isinstance(strategy, Stepping):
             return self.follow(strategy.walk(self))
         with suppress(Interrupted):  # The tree is whole between checks.
@@ -158,6 +160,7 @@ class Search:
             return []
         self._steered.add(parent)
         [row] = self._prompt.logprobs([parent.tokens], self._until.urgent)
+        row = self._prompt.with_one_of(tokens, parent.tokens, row, self._until.urgent)
         likeliest = heapq.nlargest(PROPOSED_TOKENS, sorted(tokens), key=row.__getitem__)
         new = (it for it in likeliest if it not in parent.children and row[it] > -math.inf)
         return [self.child(parent, token, row) for token in new]
@@ -198,4 +201,5 @@ class Search:
         if not allowed[likeliest := int(row.argmax())]:
             # The model's own choice stays in the tree as a dead branch, with its reason.
             self.check(self.child(node, likeliest, row))
+        row = self._prompt.with_one_of(allowed, node.tokens, row, self._until.urgent)
         return np.where(allowed, row, np.float32(-np.inf))

@@ -104,6 +104,7 @@ class DeepMode:
                     job.result = await asyncio.to_thread(
                         implement, model, cursor, configuration, cancel=job.cancel, report=report
                     )
+                    session.model_error = ""
         if job.cancel.is_set():
             return False, "Cancelled. Nothing was changed."
         if job.result.patch is None:

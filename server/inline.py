@@ -20,7 +20,7 @@ from ..completion import (
 )
 from ..completion.document import is_in_comment, locate
 from ..completion.notebook import Cell
-from ..engine import Model, Tree
+from ..engine import Model, ModelError, Tree
 from .log import with_source
 from .session import Session
 from .status import NOTHING_TO_ADD, Outcome
@@ -81,6 +81,9 @@ class InlineMode:
             return _silent("off here", str(error))
         except SettingsError as error:
             return _silent("bad settings", str(error))
+        except ModelError as error:
+            self._session.model_error = str(error)
+            return _silent("model failed", "")
         except Exception as error:
             log.exception("A completion failed")
             return _silent("failed", f"The search failed: {error!r}. The log has more.")
@@ -102,6 +105,8 @@ class InlineMode:
 
     def _tell(self, uri: str, outcome: Outcome, latency_ms: int) -> None:
         completion, fields = outcome.completion, outcome.fields(latency_ms)
+        if completion.tree:
+            self._session.model_error = ""
         # Editors ask again after an accepted line, and that search is not the one to explain.
         if completion.tree and fields["label"] != NOTHING_TO_ADD:
             self.last_search = uri, completion.tree

@@ -11,9 +11,12 @@ from concurrent.futures import ThreadPoolExecutor
 from ..completion import Configuration, Cursor, Settings, complete
 from ..completion.loading import ModelRecipe
 from ..engine import LoadedModel, ModelError
+from ..engine.model import Unavailable
 from .status import Status
 
 log = logging.getLogger(__name__)
+
+FIRST_RETRY_S, MAX_RETRY_S = 1, 15
 
 
 class Loader:
@@ -23,6 +26,7 @@ class Loader:
         self._on_change = on_change
         self._wanted: ModelRecipe | None = None
         self._task: asyncio.Task[None] | None = None
+        self._retry: asyncio.TimerHandle | None = None
         # The loop waits for its default executor when it ends, and a download may take an hour.
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="loader")
 
@@ -31,27 +35,38 @@ class Loader:
             return
         self._wanted, self.model = recipe, None
         self._set(_loading(f"Loading {recipe.model}"))
-        if self._task is None or self._task.done():
-            self._task = asyncio.create_task(self._load_until_current())
+        self._start(FIRST_RETRY_S)
 
-    async def _load_until_current(self) -> None:
+    def _start(self, retry_s: float) -> None:
+        if self._retry:
+            self._retry.cancel()
+        if self._task is None or self._task.done():
+            self._task = asyncio.create_task(self._load_until_current(retry_s))
+
+    async def _load_until_current(self, retry_s: float) -> None:
         """One load at a time. If the settings change meanwhile, its result is dropped."""
         loop = asyncio.get_running_loop()
 
         def report(message: str) -> None:
-            loop.call_soon_threadsafe(self._set, _loading(message))
+            if self.status.state == "loading":  # A retry leaves the error standing.
+                loop.call_soon_threadsafe(self._set, _loading(message))
 
         while recipe := self._wanted:
             model, status = await loop.run_in_executor(self._thread, _load, recipe, report)
             if recipe == self._wanted:
+                if status.may_pass:
+                    self._retry = loop.call_later(
+                        retry_s, self._start, min(2 * retry_s, MAX_RETRY_S)
+                    )
                 self.model = model
                 return self._set(status)
             del model
         return None
 
     def _set(self, status: Status) -> None:
-        self.status = status
-        self._on_change()
+        if status != self.status:
+            self.status = status
+            self._on_change()
 
 
 def _loading(step: str) -> Status:
@@ -72,7 +87,7 @@ def _load(recipe: ModelRecipe, report: Callable[[str], None]) -> tuple[LoadedMod
         complete(model, warm_up, Configuration(no_checker), budget_ms=5000)
     except ModelError as error:
         log.info("Loading failed: %s", error)
-        return None, Status("error", str(error))
+        return None, Status("error", str(error), may_pass=isinstance(error, Unavailable))
     except Exception as error:
         log.exception("Loading %s failed", recipe.model)
         return None, Status("error", f"Model {recipe.model} failed to start: {error!r}")

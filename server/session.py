@@ -31,10 +31,12 @@ class Session:
         self._show_error = show_error
         self._loader = Loader(self.report)
         self._settings_error = ""
+        self.model_error = ""
+        """Why the loaded model failed its last search. The next search tries it again."""
         self._notes: tuple[str, ...] = ()
 
     def adopt(self, options: EditorOptions) -> None:
-        self.options = options
+        self.options, self.model_error = options, ""
         self._refresh(retry=True)
         if self._settings_error:
             self._show_error(self._settings_error)
@@ -52,7 +54,7 @@ class Session:
         return self.buffers.cursor(uri, position)
 
     def usable_model(self) -> Model | None:
-        """None while the status is not `ready`."""
+        """None while it loads, and if it or the settings could not be loaded."""
         self._refresh()
         return None if self._settings_error else self._loader.model
 
@@ -81,6 +83,8 @@ class Session:
     ) -> None:
         """Send the status. Whatever keeps the server from being ready is always part of it."""
         status, model = self._loader.status, self._loader.model
+        if model and self.model_error:
+            status = Status("error", self.model_error)
         if self._settings_error:
             status = Status("error", self._settings_error)
         notes = [*dict.fromkeys([*(model.notes if model else ()), *self._notes, *notes])]

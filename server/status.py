@@ -22,6 +22,8 @@ class Status:
     message: str
     percent: int | None = None
     """Of a download."""
+    may_pass: bool = False
+    """The error is a server's, which may come back."""
 
     @property
     def label(self) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,18 @@ def find(model: str, report: Report) -> tuple[str, Path, list[str]]:
     except ModelError:
         note = f"{DEFAULT} could not be downloaded, so {FALLBACK} stands in for it."
         return FALLBACK, _checked(FALLBACK, _snapshot(FALLBACK, report)), [note]
+
+
+def find_tokenizer(name: str, report: Report, *, may_be_folder: bool) -> Path:
+    """A folder with a model's tokenizer, and perhaps no weights. Raises what the hub does."""
+    if may_be_folder and (folder := Path(name).expanduser()).is_dir():
+        return folder
+    download = partial(snapshot_download, name, allow_patterns=_TOKENIZER_FILES)
+    with suppress(OSError):
+        if (cached := Path(download(local_files_only=True), "tokenizer.json")).is_file():
+            return cached.parent
+    report(f"Looking for the tokenizer of {name} on Hugging Face")
+    return Path(download(tqdm_class=_progress_bar(name, report)))
 
 
 def revision(folder: Path) -> str:

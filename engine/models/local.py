@@ -50,18 +50,14 @@ def load(
             f"Model {name} could not be loaded ({cause}). "
             f"Delete {folder} if it is damaged, or set `model` to another."
         ) from error
-    try:
-        chat = read_chat(tokenizer, folder)
-    except Exception as error:  # A template is a program, and the model works without it.
-        chat = None
-        notes.append(f"The chat template of {name} failed ({error}), so it is shown files as is.")
+    chat, chat_notes = read_chat(name, folder, tokenizer.backend_tokenizer)
     return LocalModel(
         backend,
         vocabulary,
         row_bytes=row_bytes,
         description=f"{name} on {where} ({runtime})",
         revision=lambda: hub.revision(folder),
-        notes=notes,
+        notes=[*notes, *chat_notes],
         chat=chat,
     )
 

@@ -5,6 +5,7 @@ much. They converge on the model's own distribution over valid texts.
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from ..draws import MAX_DRAWS, Draws, collect
 from ..futures import Futures
@@ -20,6 +21,7 @@ class ASAp:
     width: int
     steps: int = 10
     max_draws: int = MAX_DRAWS
+    needs_full_distribution: ClassVar[bool] = True
 
     def walk(self, search: Search) -> Walk[object]:
         return self.sample(search, self.width)

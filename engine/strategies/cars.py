@@ -4,6 +4,7 @@ Rejection sampling that never makes the same mistake twice. Every sample is exac
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from ..draws import MAX_DRAWS, Draws, collect
 from ..futures import Futures
@@ -18,6 +19,7 @@ class CARS:
 
     width: int
     max_draws: int = MAX_DRAWS
+    needs_full_distribution: ClassVar[bool] = True
 
     def walk(self, search: Search) -> Walk[object]:
         return self.sample(search, self.width)

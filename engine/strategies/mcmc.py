@@ -7,7 +7,7 @@ ratio of the weights that undo the mask's bias.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 from ..draws import MAX_DRAWS, Draws, collect
 from ..search import Search
@@ -42,6 +42,7 @@ class MCMC:
     steps: int = 10
     proposal: Proposal = restart
     max_draws: int = MAX_DRAWS
+    needs_full_distribution: ClassVar[bool] = True
 
     def walk(self, search: Search) -> Walk[object]:
         return self.sample(search, self.width)

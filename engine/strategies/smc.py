@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,6 +22,7 @@ class SMC:
     width: int
     threshold: float = 0.6
     max_draws: int = MAX_DRAWS
+    needs_full_distribution: ClassVar[bool] = True
 
     def walk(self, search: Search) -> Walk[object]:
         return self.sample(search, 1)

@@ -1,0 +1,151 @@
+"""The token trie of a remote model, which each request extends by a whole chain.
+
+A request streams the greedy text after a path, with the top tokens at every step. A search that
+follows that text finds its next row known or on its way, and pays a round trip only to leave it.
+"""
+
+import asyncio
+import hashlib
+from array import array
+from collections.abc import Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from functools import partial
+
+from cachetools import LRUCache
+
+from ...model import Tokens
+from .completions import Completions
+from .retries import Retries
+
+CHAIN_TOKENS = 32
+"""Enough for most lines."""
+MAX_REQUESTS = 16
+"""At a time, in the foreground and again in the background."""
+BYTES_PER_LOGP = 128
+"""In a dictionary of Python's, with its token."""
+
+Logps = dict[int, float]
+
+
+@dataclass(eq=False)
+class _Chain:
+    tip: Tokens
+    """The path whose row comes next."""
+    background: bool
+    task: asyncio.Task[None] = field(init=False)
+    moved: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set when the tip's row has come, or never will."""
+    waiting: int = 0
+    failure: Exception | None = None
+
+    def has_reached(self, path: Tokens) -> bool:
+        return self.tip[: len(path)] == path
+
+
+class Chains:
+    """All of it runs on one event loop, so it needs no lock."""
+
+    def __init__(
+        self, completions: Completions, retries: Retries, *, max_tokens: int, cache_bytes: int
+    ) -> None:
+        self._completions, self._retries = completions, retries
+        self._max_tokens = max_tokens
+        room = max(4 * CHAIN_TOKENS, cache_bytes // (BYTES_PER_LOGP * (completions.top_j + 2)))
+        self._known: LRUCache[bytes, Logps] = LRUCache(room)
+        self._growing: set[_Chain] = set()
+        self._lanes = {it: asyncio.Semaphore(MAX_REQUESTS) for it in (False, True)}
+
+    async def tops(self, paths: Sequence[Tokens], background: bool) -> list[Logps]:
+        """The likeliest tokens after each path."""
+        if any(_key(path) not in self._known and not self._leading_to(path) for path in paths):
+            self._make_way(paths, background)
+        tasks = [asyncio.create_task(self._top(path, background)) for path in paths]
+        try:
+            return await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    async def choice(self, path: Tokens, among: Sequence[int]) -> Logps:
+        """The likeliest of some tokens after a path, or nothing if the server does not say."""
+        key = _key((*path, -1, *among))
+        if (known := self._known.get(key)) is None:
+            for chain in self._idle():
+                if chain.has_reached(path):  # By a token that is of no use.
+                    self._abandon(chain)
+            step = await self._retries.persist(partial(self._completions.choice, path, among))
+            logps = step.logps if step else {}
+            known = self._known[key] = {it: logps[it] for it in among if it in logps}
+        return known
+
+    async def forget(self) -> None:
+        for chain in list(self._growing):
+            self._abandon(chain)
+        self._known.clear()
+
+    async def _top(self, path: Tokens, background: bool) -> Logps:
+        while (known := self._known.get(_key(path))) is None:
+            await self._retries.persist(partial(self._await_row, path, background))
+        return known
+
+    async def _await_row(self, path: Tokens, background: bool) -> None:
+        if _key(path) in self._known:
+            return
+        chain = self._leading_to(path) or self._begin(path, background)
+        chain.waiting += 1
+        try:
+            await chain.moved.wait()
+        finally:
+            chain.waiting -= 1
+        if chain.failure and chain.tip == path:
+            raise chain.failure
+
+    def _leading_to(self, path: Tokens) -> _Chain | None:
+        return next((chain for chain in self._growing if chain.tip == path), None)
+
+    def _make_way(self, paths: Sequence[Tokens], background: bool) -> None:
+        """A server has few slots, so chains that the search has left must not hold them."""
+        for chain in self._idle():
+            if chain.background == background and not any(map(chain.has_reached, paths)):
+                self._abandon(chain)
+
+    def _idle(self) -> list[_Chain]:
+        return [chain for chain in self._growing if not chain.waiting]
+
+    def _begin(self, path: Tokens, background: bool) -> _Chain:
+        chain = _Chain(path, background)
+        chain.task = asyncio.create_task(self._grow(chain))
+        self._growing.add(chain)
+        return chain
+
+    def _abandon(self, chain: _Chain) -> None:
+        chain.task.cancel()
+        self._end(chain)
+
+    def _end(self, chain: _Chain) -> None:
+        self._growing.discard(chain)
+        chain.moved.set()
+
+    async def _grow(self, chain: _Chain) -> None:
+        try:
+            async with self._lanes[chain.background]:
+                await self._fetch(chain)
+        except Exception as error:  # It is for those who wait. If nobody does, nothing is lost.
+            chain.failure = error
+        finally:
+            self._end(chain)
+
+    async def _fetch(self, chain: _Chain) -> None:
+        length = min(CHAIN_TOKENS, self._max_tokens - len(chain.tip) + 1)
+        async with aclosing(self._completions.greedy(chain.tip, length)) as steps:
+            async for step in steps:
+                self._known.setdefault(_key(chain.tip), step.logps)
+                chain.tip += (step.token,)
+                chain.moved.set()
+                chain.moved = asyncio.Event()
+
+
+def _key(path: Tokens) -> bytes:
+    """A path is far larger than its row."""
+    return hashlib.blake2b(array("i", path), digest_size=16).digest()
