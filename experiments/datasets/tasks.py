@@ -91,7 +91,11 @@ def _exercise(folder: Path, task: Task, _: int) -> Exercise:
 def _python(task: Task, folder: Path) -> Exercise:
     python_stubs.parse(task.code, "code")
     for field, code in task.suites().items():
-        _check_runnable(python_stubs.parse(code, field), field)
+        if not _will_run(python_stubs.parse(code, field)):
+            raise ValueError(
+                f"`{field}` would not be run. Write asserts, or plain `test_` functions with no "
+                "class, decorator or argument."
+            )
     return Exercise(
         id=task.id,
         file=File(python_stubs.STUB_FILE, task.code),
@@ -103,24 +107,23 @@ def _python(task: Task, folder: Path) -> Exercise:
     )
 
 
-def _check_runnable(tests: ast.Module, field: str) -> None:
-    """A test that the judge would not call would pass every answer."""
-    definitions = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
-    preparations = definitions | ast.Import | ast.ImportFrom | ast.Assign
-    named = [it for it in tests.body if isinstance(it, definitions) and "test" in it.name.lower()]
-    are_plain = all(
-        isinstance(it, ast.FunctionDef)
-        and (not it.name.startswith("test") or not (it.args.args or it.decorator_list))
-        for it in named
-    )
-    has_test = any(it.name.startswith("test") for it in named)
-    if not are_plain or not (
-        has_test or any(not isinstance(it, preparations) for it in tests.body)
-    ):
-        raise ValueError(
-            f"`{field}` would not be run. Write asserts, or plain `test_` functions with no "
-            "class, decorator or argument."
-        )
+def _will_run(tests: ast.Module) -> bool:
+    """A test that the judge did not call would pass every answer."""
+    has_check = False
+    for statement in tests.body:
+        match statement:
+            case ast.FunctionDef(name=name) if name.startswith("test"):
+                if statement.args.args or statement.decorator_list:
+                    return False
+                has_check = True
+            case ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
+                if "test" in name.lower():
+                    return False
+            case ast.FunctionDef() | ast.Import() | ast.ImportFrom() | ast.Assign():
+                pass
+            case _:
+                has_check = True
+    return has_check
 
 
 def _rust(task: Task, folder: Path) -> Exercise:

@@ -8,6 +8,7 @@ from types import FunctionType, ModuleType
 
 
 def run_tests(files: list[str]) -> None:
+    assert files, "there are no tests"
     sys.path.append(str(Path.cwd()))
     solution = sys.modules["solution"] = ModuleType("solution")
     exec(compile(Path("solution.py").read_bytes(), "solution.py", "exec"), vars(solution))
