@@ -33,7 +33,8 @@ LINE_TOKENS = 8
 """The length of a usual suggestion."""
 
 _PASSWORD = re.compile(
-    r"(://[^:/\s]*:)(?:(?!://).)*(?=@)|((?:password|passwd|pwd|secret|token)\w*(?:=|%3D))[^&\n]*",
+    r"(://[^:/\s]*:)(?:(?!://).)*(?=@)"
+    r"|((?:password|passwd|pwd|secret|token(?!izer))\w*(?:=|%3D))[^&\n]*",
     re.IGNORECASE,
 )
 
