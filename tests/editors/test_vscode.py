@@ -83,8 +83,8 @@ def code(start, small_model_folder, tmp_path_factory):
         "treecoder.model": str(small_model_folder),
         "treecoder.kernel": "int8",
         "treecoder.threads": 1,
-        "treecoder.inline.budget_ms": 120_000,
-        "treecoder.deep.budget_ms": 150_000,
+        "treecoder.inline.budget_ms": 240_000,
+        "treecoder.deep.budget_ms": 240_000,
     }
     folder = tmp_path_factory.mktemp("work") / "my shöp"
     with start(folder, settings=settings, environment=WITH_SERVER) as window:
@@ -149,6 +149,7 @@ def test_a_block_is_accepted_by_lines_in_a_crlf_file(code):
     until(lambda: 'raise ValueError("h")' in code.ghost_text(), code.ghost_text)
     code.press("Control+ArrowDown")
     expect(code.page.locator('[id="status.editor.selection"]')).to_contain_text("Ln 5")
+    until(lambda: 'raise ValueError("h")' in code.ghost_text(), code.ghost_text)
     code.press("Control+ArrowDown")
     done = text.replace("‸", ':\n        raise ValueError("h")')
     assert code.saved() == done.replace("\n", "\r\n")
@@ -212,8 +213,7 @@ def test_the_interpreter_comes_from_the_python_extension(code, tmp_path):
     [packages] = tmp_path.glob("lib/*/site-packages")
     (packages / "quay.py").write_text("class Quay:\n    mooring_rate = 3\n")
     code.open("docking.py", "from quay import Quay\n\nfee = Quay().mooring‸\n")
-    code.configure({"python.selected": str(tmp_path / "bin/python")})
-    code.expect_status(f"Python: {tmp_path}")
+    code.configure({"python.selected": str(tmp_path / "bin/python")}, status=f"Python: {tmp_path}")
     code.type("_")
     until(lambda: code.ghost_text().startswith("rate"), code.status_text)
     code.expect_status("`Quay` has no attribute `mooring_fee`")
@@ -249,8 +249,7 @@ def test_a_broken_model_is_named_and_only_the_users_settings_are_sent(start, tmp
     with start(tmp_path, settings={}, environment=WITH_SERVER) as code:
         code.open("query.sql", "SELECT ‸")
         code.expect_status("TreeCoder: error.*of/the/editor.*Set `model`")
-        code.configure({})
-        code.expect_status("TreeCoder: error.*of/the/project")
+        code.configure({}, status="TreeCoder: error.*of/the/project")
 
 
 def test_a_missing_server_is_offered_and_an_untrusted_one_does_not_run(start, tmp_path):

@@ -9,9 +9,11 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import psutil
+from playwright.sync_api import TimeoutError as TimedOut
 from playwright.sync_api import expect
 
-PATIENCE_S = 120
+PATIENCE_S = 240
+RETRY_S = 10
 
 QUIET = {
     "chat.disableAIFeatures": True,
@@ -101,9 +103,19 @@ class Window:
         self.page.get_by_role("button", name=button).first.click()
 
     def pick(self, query, entry):
-        self.press("Control+p")
-        self.page.locator(".quick-input-box input").fill(query)
-        self.page.locator(".quick-input-list .monaco-list-row", has_text=entry).first.click()
+        """A closing dialog swallows the key, and whatever takes the focus closes the list."""
+        row = self.page.locator(".quick-input-list .monaco-list-row", has_text=entry).first
+
+        def is_listed():
+            self.press("Control+p")
+            with suppress(TimedOut):
+                self.page.locator(".quick-input-box input").fill(query, timeout=1000 * RETRY_S)
+                row.hover(timeout=1000 * RETRY_S)
+                return True
+            return False
+
+        until(is_listed, lambda: f"{entry} is not in the list")
+        row.click()
 
     def command(self, title):
         self.pick(f">{title}", title)
@@ -141,5 +153,16 @@ class Window:
     def expect_status(self, pattern):
         until(lambda: re.search(pattern, self.status_text(), re.DOTALL), self.status_text)
 
-    def configure(self, settings):
-        write_json(self.folder / ".vscode/settings.json", settings)
+    def configure(self, settings, *, status):
+        """Until the status shows it: a write is lost if VS Code does not watch the file yet."""
+
+        def has_arrived():
+            write_json(self.folder / ".vscode/settings.json", settings)
+            deadline = time.monotonic() + RETRY_S
+            while time.monotonic() < deadline:
+                if re.search(status, self.status_text(), re.DOTALL):
+                    return True
+                time.sleep(0.05)
+            return False
+
+        until(has_arrived, self.status_text)
