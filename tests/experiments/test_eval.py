@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.experiments.toy import write_mbpp
-from treecoder.engine import Chat
+from treecoder.engine import Chat, TableModel
 
 GREEDY = ("--set", "deep.width=1")
 FREE = ("--set", "deep.constraints=[]")
@@ -101,6 +101,21 @@ def test_a_template_words_the_question(scores, toy, here, chat):
     (here / "ask.txt").write_bytes("\ufeffFor $$5:\r\n$text!".encode())
     scores("--template", "ask.txt", *FREE)
     assert all(it.startswith("For $5:\nKeep $usual!") for it in toy.prompts)
+
+
+@pytest.mark.parametrize(
+    ("method", "right"), [("search", 1), ("until-satisfying", 1), ("sample", 0)]
+)
+def test_holes_are_scored_with_the_settings_of_their_folder(scores, toy, here, method, right):
+    (folder := here / "shop").mkdir()
+    (folder / "treecoder.toml").write_text('inline.constraints = ["syntax"]\ninline.j = 2\n')
+    (folder / "till.py").write_text("total=price+the_tax\n")
+    rests = {"price+": 0.9, "price+the_tax": 0.1}
+    TableModel.__init__(toy, {"tota": {"l": 1}, "total": {"=": 1}, "total=": rests})
+    flags = ("--method", method, "--tries", 200, "--set", "inline.temperature=0.5")
+    found = scores(*flags, dataset="holes", data="shop")
+    assert (found["problems"], found["accuracy"], found["compile_rate"]) == (1, right, right)
+    assert lines(found)[0]["conditions"]["settings"]["inline"]["j"] == 2
 
 
 def test_a_run_that_was_cut_short_goes_on(command, scores, toy, quick, monkeypatch):
