@@ -9,6 +9,7 @@ from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Table
 
 from ...completion import Outdated
 from ...completion.saving import save
@@ -88,5 +89,10 @@ def _add(table: MutableMapping[str, Any], key: str, value: Any) -> None:
     name = next((it for it in table if normal(it) == head), None)
     if name and isinstance(table[name], Mapping):
         _add(table[name], tail, value)
-    else:
-        table[head] = nested({key: value})[head]
+        return
+    # Comments at a table's end are about what follows it, so they stay there.
+    body, closing = table.value.body if isinstance(table, Table) else [], []
+    while body and body[-1][0] is None:
+        closing.insert(0, body.pop())
+    table[head] = nested({key: value})[head]
+    body.extend(closing)

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -158,8 +159,9 @@ class _Tuner:
 
 
 def _merit(trial: Trial) -> tuple[float, float]:
-    """At an equal score the faster wins, but the current settings do not yield to mere noise."""
-    return trial.score or 0, -_seconds(trial) * (_NOTICEABLY_FASTER if trial.number == 1 else 1)
+    """At an equal score the faster wins, but not by mere noise, nor by failing sooner."""
+    seconds = _seconds(trial) * (_NOTICEABLY_FASTER if trial.number == 1 else 1)
+    return trial.score or 0, -seconds if _accuracy(trial) else -math.inf
 
 
 def _accuracy(trial: Trial) -> float:

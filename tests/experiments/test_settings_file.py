@@ -12,9 +12,9 @@ WINNER = {"inline": {"width": 6, "max_draws": 9}}
     [
         (None, "[inline]\nwidth = 6\nmax_draws = 9\n"),
         (
-            "# Ours\n[inline]  # typing\nwidth=2   # fast\n\n[sql]\ndialect = 'mysql'\n",
+            "# Ours\n[inline]  # typing\nwidth=2   # fast\n\n# Old\n[sql]\ndialect = 'mysql'\n",
             "# Ours\n[inline]  # typing\nwidth=6   # fast\nmax_draws = 9\n\n"
-            "[sql]\ndialect = 'mysql'\n",
+            "# Old\n[sql]\ndialect = 'mysql'\n",
         ),
         (
             "\ufeff[inline]\r\nwidth = 2 # é\r\n",

@@ -25,8 +25,8 @@ class Riddle:
     fields = {}  # noqa: RUF012
 
 
-def riddles(split):
-    return Selection("riddles", split, "inline", [Riddle(f"{split}-{n}", n) for n in (2, 4, 6)])
+def riddles(split, needs=(2, 4, 6)):
+    return Selection("riddles", split, "inline", [Riddle(f"{split}-{n}", n) for n in needs])
 
 
 class Solved(list):
@@ -56,10 +56,10 @@ def solved(toy, monkeypatch):
 
 @pytest.fixture
 def study(solved, tmp_path):
-    def study(trials, space=WIDTHS, out="out", settings=None, **options):
+    def study(trials, space=WIDTHS, out="out", settings=None, needs=(2, 4, 6), **options):
         experiment = Experiment(Settings.parse(settings or {}))
         with Lab(tmp_path / out) as lab:
-            splits = riddles("validation"), riddles("test")
+            splits = riddles("validation", needs), riddles("test", needs)
             return tune(lab, experiment, *splits, trials=trials, space=space, **options)
 
     return study
@@ -113,6 +113,10 @@ def test_the_current_settings_yield_only_to_a_better_or_clearly_faster_trial(stu
 
     assert study(3, {"inline.width": [1, 19]}, settings=settings).best.number == 1
     assert widths([study(3, {"inline.width": [1, 17]}, settings=settings).best]) == [17]
+
+
+def test_nothing_wins_by_failing_sooner(study):
+    assert study(2, {"inline.width": [1]}, needs=[9]).best.number == 1
 
 
 def test_a_temperature_is_tried_only_with_a_strategy_that_has_one(study):
