@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...completion import Configuration
+from ...completion.ignored import Ignored
 from ...completion.workspace import find_workspace
 from ...constraints import Language, language_for_path
 
@@ -20,7 +21,6 @@ _MARKS_OF_GENERATED = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
 
 @dataclass(frozen=True)
 class CodeFile:
-    path: Path
     name: str
     """Its path from the workspace."""
     language: Language
@@ -37,20 +37,21 @@ class CodeFiles:
         configuration = replace(configuration, workspaces=(*configuration.workspaces, self.root))
         self._settings, is_barred = configuration.settings, configuration.bars_from(inner)
         # To name a place that git ignores is to ask for it.
-        is_asked_for = top != self.root and is_barred(top)
+        is_asked_for = top != self.root and top in Ignored(self.root)
+        self._ignored = () if is_asked_for else Ignored(self.root)
         self._is_barred = configuration.excludes if is_asked_for else is_barred
 
     def __iter__(self) -> Iterator[CodeFile]:
-        for path in self._walk() if self._top.is_dir() else [self._top]:
-            if language := language_for_path(path):
-                yield CodeFile(path, path.relative_to(self.root).as_posix(), language)
+        for folder, names in self._walk() if self._top.is_dir() else [self._lone_file()]:
+            prefix = "".join(f"{part}/" for part in folder.relative_to(self.root).parts)
+            for name in names:
+                if language := language_for_path(name):
+                    yield CodeFile(prefix + name, language)
 
     def read(self, file: CodeFile) -> str:
         """With LF line ends. Empty if it is barred, too large, not UTF-8 or not a plain file."""
-        path, is_on = (
-            file.path,
-            self._settings.for_language(file.language.name).get("enabled", True),
-        )
+        path = self.root / file.name
+        is_on = self._settings.for_language(file.language.name).get("enabled", True)
         try:
             is_plain = path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_BYTES
             is_wanted = is_on and is_plain and not self._is_barred(path)
@@ -59,13 +60,16 @@ class CodeFiles:
             return ""
         return "" if "\0" in text else text
 
-    def _walk(self) -> Iterator[Path]:
+    def _lone_file(self) -> tuple[Path, list[str]]:
+        return self._top.parent, [self._top.name]
+
+    def _walk(self) -> Iterator[tuple[Path, list[str]]]:
         for at, folders, files in os.walk(self._top):
             folder, names = Path(at), {*folders, *files}
             is_built = folder.name in _BUILT and not names & _MARKS_OF_A_MODULE
             is_generated = is_built or names & _MARKS_OF_GENERATED or folder.name in _INSTALLED
-            if folder != self._top and (is_generated or self._is_barred(folder)):
+            if folder != self._top and (is_generated or folder in self._ignored):
                 folders.clear()
             else:
                 folders[:] = [it for it in folders if not it.startswith(".")]
-                yield from (folder / name for name in files)
+                yield folder, files

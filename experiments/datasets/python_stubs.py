@@ -16,7 +16,7 @@ def parse(code: str, field: str) -> ast.Module:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(code)
     except SyntaxError as error:
-        cause = f"{error.msg}, on its line {error.lineno}"
+        cause = f"{error.msg}, on its line {error.lineno}" if error.lineno else error.msg
         raise ValueError(f"`{field}` is not valid Python ({cause}). Mend it.") from None
 
 
