@@ -107,9 +107,11 @@ def test_the_edit_follows_a_stub_that_moves(document, meanwhile):
 
 
 def test_a_stub_that_the_user_edits_is_left_to_them(editor, document, meanwhile):
+    editor.log.clear()
     result = meanwhile(document, lambda: document.type("ed = 1"))
     assert (result["applied"], document.text) == (False, STUB + "ed = 1")
-    assert "edited during the search" in editor.messages[-1] and "return x + x" in editor.log[-1]
+    assert "edited during the search" in editor.messages[-1]
+    assert any("return x + x" in entry for entry in editor.log)  # So is the server's stderr.
 
 
 @pytest.mark.parametrize("how", ["button", "action", "close"])
@@ -174,6 +176,7 @@ def test_an_editor_that_declares_nothing_and_answers_null(run, start, folder):
 def test_inline_completion_answers_during_a_real_search(run, start, folder, small_model_folder):
     patient = {"inline.budget_ms": 120_000, "deep.budget_ms": 240_000}
     editor = start({"model": str(small_model_folder), "kernel": "int8", **patient})
+    run(editor.ready())  # While it imports torch, the server may give up on the progress bar.
     hopeless = editor.open(folder / "hard.py", "python", STUB.replace("6", "'0x7f3a'"))
     setter = "def adopt(self, name, owner):\n    self.name = name\n    self.owner = "
     typing = editor.open("untitled:1", "python", setter)

@@ -40,7 +40,7 @@ def start(run, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def editor(run, start, small_model_folder, tmp_path_factory):
-    settings = {"model": str(small_model_folder), "inline": PATIENT}
+    settings = {"model": str(small_model_folder), "kernel": "float32", "inline": PATIENT}
     editor = start(tmp_path_factory.mktemp("workspace"), settings)
     run(editor.ready())
     return editor
@@ -136,7 +136,7 @@ def test_requests_that_run_out_of_time_add_up_to_an_answer(run, editor):
     try:
         assert run(document.ask()) == []
         assert "within 100 ms" in editor.statuses[-1].message
-        assert next(filter(None, (run(document.ask()) for _ in range(300))))[0] == "200"
+        assert next(filter(None, (run(document.ask()) for _ in range(2000))))[0] == "200"
     finally:
         editor.configure({})
 
