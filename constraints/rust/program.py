@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 
 from ...engine import Outcome, Verdict
 from ..checkers import Error, Kind, Unavailable
@@ -30,12 +30,13 @@ class RustProgram:
         self._findings = cache(self._compile)
         self.near = vicinity(LEXICON, site)
         self.profile = self._project.profile
+        self._statement_at = cache(repair.statement_at)
 
-    @cached_property
+    @property
     def statement(self) -> Statement:
         """Its cost grows with the open brackets, so it waits until they have been counted."""
         stub = self._site.stub
-        return Statement(0, 0, 0, stub) if stub else repair.statement_at(self.near)
+        return Statement(0, 0, 0, stub) if stub else self._statement_at(self.near)
 
     def repair(self, text: str) -> str | None:
         return repair.repair(advance(self.near, text))
