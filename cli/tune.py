@@ -1,6 +1,7 @@
 """`treecoder tune`"""
 
 import json
+import sys
 import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -108,7 +109,8 @@ def tune(
                 objective=objective,
                 sampler=(sampler or preset.sampler or "tpe").lower(),
                 storage=storage,
-                watch=lambda trial: tell(tuned.trial_line(trial)),
+                # `tell` would bypass the progress bar, and write on its line.
+                watch=lambda trial: print(tuned.trial_line(trial), file=sys.stderr),
             )
 
         # The winner won together with what the flags and the preset hold still.
