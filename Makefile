@@ -6,7 +6,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
 
-test: lint pytest
+# The linters get the time in which the tests wait.
+test: .venv/installed
+	$(MAKE) --no-print-directory --jobs 2 lint pytest
 
 pytest: .venv/installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile \
@@ -15,7 +17,7 @@ pytest: .venv/installed
 lint: .venv/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/pyright
+	nice -n 19 $(BIN)/pyright
 	$(BIN)/lint-imports
 
 # The pip that comes with Python 3.11 takes over twice as long to resolve the dependencies.
