@@ -12,8 +12,9 @@ from .flags import JsonFlag, ModelFlag, SeedFlag, SetFlag, TrustFlag, overrides,
 from .progress import tell
 
 if TYPE_CHECKING:
-    from ..experiments import Run
+    from ..experiments import Experiment, Run
     from ..experiments.presets import Preset, Row
+    from ..experiments.problem import Mode
 
 
 def evaluate(
@@ -59,6 +60,7 @@ def evaluate(
     from ..completion import configure
     from ..experiments import Experiment, select, write_report
     from ..experiments.presets import find_preset
+    from ..experiments.report.page import REPORT
 
     with shared.refusing():
         preset, flags = find_preset(preset_name, dataset), overrides(model, assignments)
@@ -66,8 +68,14 @@ def evaluate(
 
         def experiment_for(row: "Row") -> Experiment:
             tables = {f"--preset {preset_name}": preset.settings, f"row {row.label}": row.settings}
+            configuration = configure(workspaces, tables | flags, trusted=trust)
+            # A label must not name a model or a method that a flag has replaced.
+            sources = configure([], {"row": row.settings}).sources
+            own = [key for key, source in sources.items() if source == "row"]
+            outranking = {configuration.sources[key] for key in own} & flags.keys()
+            outranking |= {"--method"} if method and row.label else set()
             return Experiment(
-                configure(workspaces, tables | flags, trusted=trust).settings,
+                configuration.settings,
                 method=(method or row.method).lower(),
                 time_limit_s=preset.time_limit_s if time_limit_s is None else time_limit_s,
                 k=k or preset.k or 1,
@@ -76,7 +84,7 @@ def evaluate(
                 seed=seed or 0,
                 audit=audit,
                 trusted=trust,
-                label=row.label,
+                label=", but ".join([row.label, *sorted(outranking)]),
             )
 
         experiments = [*map(experiment_for, _rows(preset, labels or []))]
@@ -87,12 +95,18 @@ def evaluate(
         )
         tell(*configuration.notes, *selection.notes)
         with shared.open_lab(out, cluster) as lab:
-            runs = [lab.evaluate(selection, experiment) for experiment in experiments]
-        page = write_report(out)
+            for experiment in _distinct(experiments, selection.mode):
+                run = lab.evaluate(selection, experiment)
+                # `typer.echo` would bypass the progress bar, and write on its line.
+                print(json.dumps(_fields(run, out / REPORT)) if as_json else _text(run), flush=True)
+                write_report(out)
+    tell(f"The report is {out / REPORT}")
 
-    for run in runs:
-        typer.echo(json.dumps(_fields(run, page)) if as_json else _text(run))
-    tell(f"The report is {page}")
+
+def _distinct(experiments: "list[Experiment]", mode: "Mode") -> "list[Experiment]":
+    """Flags can make rows equal. The first of them stands for all."""
+    conditions = [it.conditions(mode) for it in experiments]
+    return [it for n, it in enumerate(experiments) if conditions[n] not in conditions[:n]]
 
 
 def _rows(preset: "Preset", labels: list[str]) -> "list[Row]":

@@ -1,5 +1,6 @@
 """The flags and the progress bar that `eval` and `tune` share."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -109,7 +110,11 @@ def open_lab(out: Path, cluster: str | None) -> "Iterator[Lab]":
     _, *columns = Progress.get_default_columns()
     columns = [TextColumn("{task.description}", markup=False), *columns, MofNCompleteColumn()]
     with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
+        *columns,
+        console=console,
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        disable=not console.is_terminal,
     ) as bar:
         task = bar.add_task("Starting", total=None)
 

@@ -40,15 +40,19 @@ class Checks:
 
     def rebuilt(self, name: str, insertions: Insertions) -> Constraint[Any]:
         """A constraint for the file with `insertions` in it."""
-        lines = self._site.before.split("\n")
-        for insertion in reversed(insertions):
-            lines[insertion.line] = insertion.text + lines[insertion.line]
-        return self._language.constraints[name](replace(self._site, before="\n".join(lines)))
+        return self._language.constraints[name](amended(self._site, insertions))
 
     def _insertions(self, body: str) -> Insertions:
         """What the file needs beside the body."""
         amending = (it for it in self._built if isinstance(it, Amending))
         return tuple(dict.fromkeys(line for it in amending for line in it.insertions(body)))
+
+
+def amended(site: Site, insertions: Insertions) -> Site:
+    lines = site.before.split("\n")
+    for insertion in reversed(insertions):
+        lines[insertion.line] = insertion.text + lines[insertion.line]
+    return replace(site, before="\n".join(lines))
 
 
 class _Amended:

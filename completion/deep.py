@@ -23,7 +23,7 @@ from ..engine.model import Stop, View
 from ..engine.tree import by_score
 from .attempts import Attempts
 from .checks import Checks
-from .document import Cursor
+from .document import Cursor, NothingToComplete
 from .modes import DeepSettings
 from .patch import Patch
 from .question import Question
@@ -100,6 +100,11 @@ def implement(
     shown = replace(site, tests=tuple(terms.examples or tests))
     question = Question(task, shown, settings.context_tokens, terms.rephrase)
     prompt = question.prompt(model, enough_thought, seed)
+    if len(prompt) >= model.max_tokens:
+        raise NothingToComplete(
+            f"The question has {len(prompt)} tokens, and the model reads {model.max_tokens}. "
+            "Shorten it, or raise `cache_mb`."
+        )
     attempts = Attempts(task.stubs.ending(site), report)
 
     timely: set[Node] = set()

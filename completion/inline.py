@@ -33,6 +33,7 @@ MAX_LINE_EXPANSIONS_PER_WIDTH = 40
 """The same after a veto, while no hypothesis has a second line. Later finds are seldom right."""
 FINISHED_LOGP = math.log(0.5)
 """A line that is this likely to end at the cursor is left alone."""
+LOOKS_FINISHED = "The line looks finished."
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def complete(
 
     answers = top_k(tree, MAX_SUGGESTIONS + 1)
     if _is_finished(answers):
-        return Completion((), _rejected(tree), "The line looks finished.", tree.expansions, tree)
+        return Completion((), _rejected(tree), LOOKS_FINISHED, tree.expansions, tree)
     shown = [answer for answer in answers if answer.text][:MAX_SUGGESTIONS]
     suggestions = tuple(_suggestion(answer, constraints) for answer in shown)
     rejected = _rejected(tree)

@@ -13,14 +13,21 @@ from ..engine import Outcome, Verdict
 from .desks import Desk, Found, Order, verdicts
 
 DRAWING_SHARE = 0.9
-"""Of the time left. The rest is for checking what was drawn."""
+"""Of the time left. What was drawn is checked even if that takes longer than the rest."""
 UNTIMED_TRIES = 5
 MAX_FAILURES_SHOWN = 2
 
 
 def sample(desk: Desk, order: Order, tries: int) -> Found:
-    """One sample, unchecked. For pass@k, k of them."""
-    return desk.search(_free(order, order.count))
+    """One sample, unchecked. For pass@k, k independent ones in the order of their drawing."""
+    each = replace(_free(order, 1), budget_s=order.budget_s / order.count)
+    draws = [desk.search(replace(each, seed=order.seed + n)) for n in range(order.count)]
+    return Found(
+        [suggestion for it in draws for suggestion in it.suggestions],
+        sum(it.expansions for it in draws),
+        sum(it.seconds for it in draws),
+        message=draws[0].message,
+    )
 
 
 def best_of_n(desk: Desk, order: Order, tries: int) -> Found:
@@ -73,12 +80,12 @@ class _Pile:
         self._texts: set[str] = set()
         self._vetoes: Counter[str] = Counter()
         self._unchecked: dict[str, str] = {}
-        self._expansions = 0
+        self._expansions, self._is_declined = 0, False
         self._started = time.monotonic()
 
     def rounds(self, width: int) -> Iterator[Order]:
         for number in itertools.islice(itertools.count(), self._tries):
-            if self._is_over():
+            if self._has_enough() or self._is_declined or self._seconds() >= self._order.budget_s:
                 return
             budget_s = DRAWING_SHARE * (self._order.budget_s - self._seconds())
             seed = self._order.seed + number
@@ -87,8 +94,9 @@ class _Pile:
     def add(self, found: Found) -> None:
         """The likeliest are checked first, so the rest need no check once enough have passed."""
         self._expansions += found.expansions
+        self._is_declined = found.is_declined
         for suggestion in found.suggestions:
-            if suggestion.text not in self._texts and not (self.faults and self._is_over()):
+            if suggestion.text not in self._texts and not self._has_enough():
                 self._texts.add(suggestion.text)
                 self._check(suggestion)
 
@@ -116,9 +124,8 @@ class _Pile:
         self._vetoes.update(having(Outcome.REJECTED).keys())
         self._unchecked |= {name: it.reason for name, it in having(Outcome.UNAVAILABLE).items()}
 
-    def _is_over(self) -> bool:
-        passed = sum(not faults for faults in self.faults.values())
-        return passed >= self._order.count or self._seconds() >= self._order.budget_s
+    def _has_enough(self) -> bool:
+        return sum(not faults for faults in self.faults.values()) >= self._order.count
 
     def _seconds(self) -> float:
         return time.monotonic() - self._started

@@ -49,8 +49,10 @@ class Cluster:
         futures = {self._client.submit(job.solve, _Sealed(it), pure=False): it for it in problems}
         try:
             with self._telling():
-                for future in as_completed(futures, loop=self._client.loop):
-                    yield _result(future, futures[future])
+                for future in as_completed([*futures], loop=self._client.loop):
+                    result = _result(future, futures.pop(future))
+                    future.release()  # Or it would be solved again if its worker died.
+                    yield result
         finally:
             for future in futures:
                 future.release()
@@ -90,7 +92,8 @@ class _Sealed:
 
 class _Job:
     def __init__(self, experiment: Experiment, mode: Mode, revision: str) -> None:
-        self.experiment, self.mode, self.revision = experiment, mode, revision
+        self.experiment, self.revision = experiment, revision
+        self.mode: Mode = mode
 
     def solve(self, sealed: _Sealed) -> Result:
         if (own := _equip(self.experiment.settings)).revision != self.revision:

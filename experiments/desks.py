@@ -9,9 +9,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from ..completion import Configuration, Suggestion, complete, implement
-from ..completion.checks import Checks
+from ..completion.checks import Checks, Insertions, amended
 from ..completion.deep import Terms, body_site
 from ..completion.document import locate
+from ..completion.inline import LOOKS_FINISHED
 from ..completion.modes import InlineSettings
 from ..completion.patch import Patch, inserting
 from ..completion.task import find_task
@@ -43,6 +44,8 @@ class Found:
     vetoes: Counter[str] = field(default_factory=Counter)
     unchecked: Mapping[str, str] = field(default_factory=dict)
     message: str = ""
+    is_declined: bool = False
+    """There is nothing to write here, so another try is of no use."""
 
 
 class Desk(Protocol):
@@ -52,7 +55,7 @@ class Desk(Protocol):
 
     def search(self, order: Order) -> Found: ...
 
-    def checks(self, names: Sequence[str]) -> Checks: ...
+    def checks(self, names: Sequence[str], insertions: Insertions = ()) -> Checks: ...
 
     def file_with(self, suggestion: Suggestion) -> str: ...
 
@@ -76,10 +79,10 @@ class DeepDesk:
         )
         return _found(result.suggestions, result.tree, result.seconds, result.message)
 
-    def checks(self, names: Sequence[str]) -> Checks:
+    def checks(self, names: Sequence[str], insertions: Insertions = ()) -> Checks:
         tests = self._scene.tests if "tests" in names else ()
         site = body_site(self._task, self._configuration.settings.deep, tests, never)
-        return Checks(self._task.language, site, names)
+        return Checks(self._task.language, amended(site, insertions), names)
 
     def file_with(self, suggestion: Suggestion) -> str:
         task, cursor = self._task, self._scene.cursor
@@ -95,16 +98,24 @@ class InlineDesk:
         self.audited: Sequence[str] = InlineSettings().constraints
 
     def search(self, order: Order) -> Found:
-        configuration, started = _ordered(self._configuration, "inline", order), time.monotonic()
+        configuration = _ordered(self._configuration, "inline", order)
+        # In an editor the checker has the file open before a key is pressed.
+        names = configuration.settings.inline.constraints
+        self.checks(names).prepare(lambda message: None)
+        started = time.monotonic()
         budget_ms = math.ceil(1000 * order.budget_s) if order.budget_s < math.inf else None
         result = complete(
             self._model, self._cursor, configuration, budget_ms=budget_ms, seed=order.seed
         )
-        seconds = time.monotonic() - started
-        return _found(result.suggestions[: order.count], result.tree, seconds, result.message)
+        seconds, suggestions = time.monotonic() - started, result.suggestions
+        if suggestions and result.tree and not names:  # A baseline checks more than are shown.
+            drawn = (it for it in top_k(result.tree, order.count + 1) if it.text)
+            suggestions = [Suggestion(it.text.decode(), it.logp, ()) for it in drawn]
+        found = _found(suggestions[: order.count], result.tree, seconds, result.message)
+        return replace(found, is_declined=not result.tree or result.message == LOOKS_FINISHED)
 
-    def checks(self, names: Sequence[str]) -> Checks:
-        return Checks(self._language, self._site, names)
+    def checks(self, names: Sequence[str], insertions: Insertions = ()) -> Checks:
+        return Checks(self._language, amended(self._site, insertions), names)
 
     def file_with(self, suggestion: Suggestion) -> str:
         text = self._cursor.before + suggestion.text + self._cursor.after
@@ -132,10 +143,12 @@ def audit(desk: Desk, suggestion: Suggestion) -> dict[str, bool]:
     for name in desk.audited:
         if name not in violations:
             with suppress(NotReady):
-                (checks := desk.checks([name])).prepare(lambda message: None)
+                checks = desk.checks([name], suggestion.insertions)
+                checks.prepare(lambda message: None)
                 for verdict in verdicts(checks, suggestion.text).values():
                     if verdict.outcome in (Outcome.PASSED, Outcome.REJECTED):
-                        violations[name] = verdict.outcome is Outcome.REJECTED
+                        lacks_import = bool(checks.insertions(suggestion.text))
+                        violations[name] = lacks_import or verdict.outcome is Outcome.REJECTED
     return violations
 
 

@@ -2,10 +2,12 @@
 
 import hashlib
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+
+from sqlalchemy import make_url
+from sqlalchemy.exc import ArgumentError
 
 from ..completion import Settings
 from .problem import ExperimentError, Mode
@@ -13,8 +15,8 @@ from .problem import ExperimentError, Mode
 UNTIMED_EXPANSIONS = 10_000
 """Ends a deep search that has neither a deadline nor a limit of its own."""
 
+_TERMS = ("k", "tries", "template", "seed", "audit", "trusted")
 _IDLE = {"exclude", "suggest", "log", "inline", "deep"}
-_CREDENTIALS = re.compile(r"(?<=://)[^/]*@|\?.*")
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Experiment:
         return {
             "method": self.method,
             "time_limit_s": float(budget_s) if budget_s < math.inf else None,
-            **{name: getattr(self, name) for name in ("k", "tries", "template", "seed", "audit")},
+            **{name: getattr(self, name) for name in _TERMS},
             "settings": _without_credentials(settings),
         }
 
@@ -99,6 +101,9 @@ def _without_credentials(value: Any) -> Any:
         case list():
             return [*map(_without_credentials, value)]
         case str() if "://" in value:
-            return _CREDENTIALS.sub("", value)
+            try:
+                return make_url(value).set(query={}).render_as_string(hide_password=True)
+            except (ArgumentError, ValueError):
+                return "a URL that cannot be read"
         case _:
             return value

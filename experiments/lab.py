@@ -69,7 +69,7 @@ class Lab:
             for count, result in enumerate(results, len(done) + 1):
                 append(run.file, result)
                 self._progress(header.label, count, len(header.problems))
-        run = read_run(run.file) or run
+        run = read_run(run.file, header) or run
         if all(it.error for it in run.results):
             raise ExperimentError(f"No problem could be searched. {run.results[0].error}")
         return run
@@ -82,6 +82,7 @@ class Lab:
         equipment = self._workers.equip(experiment.settings)
         return Header(
             dataset=selection.dataset,
+            source=selection.source,
             split=selection.split,
             mode=selection.mode,
             conditions=experiment.conditions(selection.mode),

@@ -72,3 +72,5 @@ class Selection:
     problems: Sequence[Problem]
     notes: tuple[str, ...] = ()
     """What was left out, and why."""
+    source: str = ""
+    """The user's file or folder, if the problems are from one."""

@@ -50,6 +50,7 @@ class Result(BaseModel, frozen=True):
 class Header(BaseModel, frozen=True):
     format: int = FORMAT
     dataset: str
+    source: str = ""
     split: str
     mode: Mode
     conditions: dict[str, Any]
@@ -65,7 +66,7 @@ class Header(BaseModel, frozen=True):
     @property
     def file_name(self) -> str:
         """Runs share a file exactly if they may share results."""
-        key = [self.dataset, self.split, self.mode, self.conditions, self.revision]
+        key = self.model_dump(exclude={"label", "model", "machine", "problems"})
         return f"{self.dataset}-{self.split}-{_digest(key)}.jsonl"
 
 
@@ -81,17 +82,18 @@ def digest_of(problem: Problem) -> str:
     return _digest(asdict(problem))  # pyright: ignore[reportArgumentType]
 
 
-def read_run(file: Path) -> Run | None:
-    """The file's latest header, with its results. None if it has no whole line yet."""
-    header, results = None, dict[str, Result]()
+def read_run(file: Path, header: Header | None = None) -> Run | None:
+    """The results for a header, by default the file's widest. None if it has none yet."""
+    headers, results = list[Header](), dict[str, Result]()
     with _telling_of(file):
         *lines, _torn = file.read_bytes().split(b"\n") if file.exists() else [b""]
     for number, line in enumerate(lines, 1):
         match _parsed(line, f"{file}, line {number},"):
-            case Header() as header:
-                pass
+            case Header() as found:
+                headers.append(found)
             case Result() as result:
                 results[result.digest] = result
+    header = header or max(reversed(headers), key=lambda it: len(it.problems), default=None)
     return header and Run(file, header, [results[it] for it in header.problems if it in results])
 
 
@@ -112,7 +114,7 @@ def begin_run(folder: Path, header: Header) -> Run:
             stream.truncate(stream.read().rfind(b"\n") + 1)
     if not earlier or earlier.header != header:
         append(file, header)
-    return read_run(file) or Run(file, header, [])
+    return read_run(file, header) or Run(file, header, [])
 
 
 def append(file: Path, line: Header | Result) -> None:

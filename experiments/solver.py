@@ -87,5 +87,8 @@ class Solver:
         if self._loaded is None or self._loaded[0] != recipe:
             self._loaded = None
             gc.collect()  # Two large models may not fit side by side.
-            self._loaded = recipe, recipe.load(self._report)
+            model = recipe.load(self._report)
+            # The first pass is slow, and no problem should be charged for that.
+            model.logprobs([(*model.vocabulary.start, *model.vocabulary.encode("\n"))])
+            self._loaded = recipe, model
         return self._loaded[1]

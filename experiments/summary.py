@@ -66,5 +66,6 @@ def _notes(run: Run) -> list[str]:
         notes.append(f"{len(failed)} could not be searched, as {failed[0].id}: {failed[0].error}")
     reasons = {name: why for it in run.results for name, why in it.unchecked.items()}
     for name, count in Counter(name for it in run.results for name in it.unchecked).items():
-        notes.append(f"`{name}` could not run on {count}: {reasons[name]}")
+        remedy = "To solve those again, name another --out."
+        notes.append(f"`{name}` could not run on {count} ({reasons[name]}). {remedy}")
     return notes

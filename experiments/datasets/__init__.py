@@ -66,7 +66,7 @@ def select(
         )
     if limit is None and next(found, None):
         notes += (f"Only the first {most} problems are used. Set --limit for more.",)
-    return Selection(name, split, chosen.mode, problems, notes)
+    return Selection(name, split, chosen.mode, problems, notes, str(data.resolve()) if data else "")
 
 
 def _known(kind: str, name: str, known: list[str]) -> str:

@@ -14,6 +14,8 @@ from .files import replace_text
 from .marks import read_marks
 from .tables import tabulate
 
+REPORT = "report.html"
+
 
 def write_report(folder: Path) -> Path:
     """Write `report.html` into the folder, for all the runs in it. Raises `ExperimentError`."""
@@ -26,7 +28,7 @@ def write_report(folder: Path) -> Path:
     )
     templates.filters |= {"percent": "{:.1%}".format, "code": _visible, "flat": _flat}
     tables = tabulate(read_runs(folder), read_marks(folder))
-    file = folder / "report.html"
+    file = folder / REPORT
     replace_text(file, templates.get_template("page.html.jinja").render(tables=tables, plots=plots))
     return file
 

@@ -37,6 +37,7 @@ class Row:
 @dataclass(frozen=True)
 class Table:
     dataset: str
+    source: str
     split: str
     rows: list[Row]
 
@@ -60,10 +61,11 @@ class Table:
 
 
 def tabulate(runs: Sequence[Run], marks: Mapping[str, Sequence[str]]) -> list[Table]:
-    groups: dict[tuple[str, str], list[Run]] = {}
+    groups: dict[tuple[str, str, str], list[Run]] = {}
     for run in runs:
         if run.results:
-            groups.setdefault((run.header.dataset, run.header.split), []).append(run)
+            header = run.header
+            groups.setdefault((header.dataset, header.source, header.split), []).append(run)
     return [Table(*key, _rows(groups[key], marks)) for key in sorted(groups)]
 
 

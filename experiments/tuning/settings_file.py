@@ -13,6 +13,7 @@ from tomlkit.items import Table
 
 from ...completion import Outdated
 from ...completion.saving import save
+from ...completion.workspace import is_trusted
 from ..problem import ExperimentError
 from .keys import dotted, nested, normal
 
@@ -21,6 +22,10 @@ _BOM = "\ufeff"
 
 def check_writable(file: Path) -> None:
     """Raises `ExperimentError`."""
+    if not (file.resolve().is_relative_to(file.parent.resolve()) or is_trusted(file.parent)):
+        raise ExperimentError(
+            f"{file} is a link out of a folder that is not trusted. Trust it, or drop --write."
+        )
     _read(file)
     needed = [it for it in (file.resolve(), file.resolve().parent) if it.exists()]
     if not all(os.access(it, os.W_OK) for it in needed):

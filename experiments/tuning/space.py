@@ -46,7 +46,7 @@ _OPTIONAL_CHECKS: Mapping[Mode, Sequence[str]] = {
 
 _STRATEGY_PARAMETERS = ("temperature", "steps", "margin", "max_draws")
 _SWITCH = re.compile(r"(\w+\.constraints)\.(.+)")
-_PASSWORD = re.compile(r"://[^/]*@")
+_PASSWORD = re.compile(r"://.*@")
 
 
 def default_space(selection: Selection) -> dict[str, list[Any]]:

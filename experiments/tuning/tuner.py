@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ...completion import Settings
+from ...completion.trust import NEEDS_TRUST, USER_ONLY
 from ...engine import ModelError
 from ..experiment import Experiment
 from ..lab import Lab
@@ -26,6 +28,7 @@ from .study import Entry, Study, Trial
 
 TIME_LIMIT_S = 10
 _NOTICEABLY_FASTER = 0.9
+_GUARDED = (*NEEDS_TRUST, *USER_ONLY, "sql.schema")
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,7 @@ class _Tuner:
     def __init__(self, lab: Lab, experiment: Experiment, domain: Domain) -> None:
         self._lab, self._experiment, self._domain = lab, experiment, domain
         self._survey = survey(domain)
+        self._own_draws = [*self._survey]
 
     def study_name(self, validation: Selection, objective: Objective) -> str:
         """Commands share a study exactly if their trials can be compared."""
@@ -113,6 +117,7 @@ class _Tuner:
             proposal = propose(self._domain, tried, sampler, seed) if tried else self._current()
             if proposal is None:
                 break
+            self._own_draws.append(proposal)
             yield from self._begun(study, proposal, count)
         # To wait for another command's trial would take for ever if that command has died.
         while unfinished := [it for it in study.entries() if it.is_running]:
@@ -120,6 +125,7 @@ class _Tuner:
 
     def evaluate(self, selection: Selection, values: Mapping[str, Any]) -> Run:
         settings, label = self._domain.applied(values), self._label(values)
+        self._refuse_foreign(settings)
         return self._lab.evaluate(
             selection, replace(self._experiment, settings=settings, label=label)
         )
@@ -138,6 +144,18 @@ class _Tuner:
         front = pareto_front(scored, gain=_accuracy, cost=_seconds)
         page = write_report(self._lab.out)
         return Tuning(name, trials, best, front, best_on_test, current_on_test, page)
+
+    def _refuse_foreign(self, settings: Settings) -> None:
+        """Others may have written the study. They must not choose what is run, or where."""
+        space, values = self._domain.space, values_of(settings)
+        listed = {} if callable(space) else dotted(space)
+        own = [values_of(self._domain.current), *(it.values for it in self._own_draws)]
+        for key in _GUARDED:
+            if values[key] not in [*listed.get(key, ()), *(it[key] for it in own if key in it)]:
+                raise ExperimentError(
+                    f"The study holds a value of {key} that your space does not. "
+                    "Someone else wrote it there: name another --out or --storage."
+                )
 
     def _begun(self, study: Study, proposal: Proposal, most: int) -> Iterator[Entry]:
         if entry := study.begin(proposal, self._label(proposal.values), most=most):

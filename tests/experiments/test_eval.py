@@ -1,12 +1,14 @@
 """`treecoder eval` on four problems, with a model whose every answer is known."""
 
 import json
+import string
 from pathlib import Path
 
 import pytest
 
 from tests.experiments.toy import write_mbpp
 from treecoder.engine import Chat, TableModel
+from treecoder.experiments import read_runs
 
 GREEDY = ("--set", "deep.width=1")
 FREE = ("--set", "deep.constraints=[]")
@@ -100,7 +102,7 @@ def test_a_template_words_the_question(scores, toy, here, chat):
     (here / "mbpp.jsonl").write_text(json.dumps(task | {"text": "Keep $usual"}))
     (here / "ask.txt").write_bytes("\ufeffFor $$5:\r\n$text!".encode())
     scores("--template", "ask.txt", *FREE)
-    assert all(it.startswith("For $5:\nKeep $usual!") for it in toy.prompts)
+    assert {it[:20] for it in toy.prompts} == {"For $5:\nKeep $usual!"}
 
 
 @pytest.mark.parametrize(
@@ -153,7 +155,7 @@ def test_results_are_reused_only_under_the_same_conditions(scores, toy, here, qu
 
 
 def test_the_header_keeps_the_conditions_but_no_password(scores, quick):
-    schema = 'sql.schema=["postgresql://ann:secret@127.0.0.1/shop?password=secret"]'
+    schema = 'sql.schema=["postgresql://ann:a/secret@127.0.0.1/shop?password=secret"]'
     found = scores("--limit", 1, "--seed", 7, "--time-limit", 0, "--set", schema)
     header = lines(found)[0]
     assert (header["format"], header["revision"], header["conditions"]["seed"]) == (1, "first", 7)
@@ -185,6 +187,41 @@ def test_a_preset_runs_its_rows_under_the_flags(command, quick):
         ([], 2, 5),
         (["syntax"], 2, 5),
     ]
+
+
+def test_a_row_is_not_named_for_a_model_that_a_flag_replaced(command, here, quick):
+    row = '[[rows]]\nlabel = "{0}"\nsettings.model = "{0}"\n'
+    (here / "mine.toml").write_text(row.format("large") + row.format("larger"))
+    flags = ("--preset", "mine.toml", "--model", "small", "--limit", 1, "--no-audit", "--json")
+    printed = command("eval", "mbpp", "--data", "mbpp.jsonl", *flags).stdout
+    assert json.loads(printed)["label"] == "large, but --model"
+
+
+def test_the_report_keeps_other_data_apart_and_the_widest_run(scores, here, quick):
+    write_mbpp(here / "more.jsonl", ["cube"])
+    for flags, data in ((), "mbpp.jsonl"), ((), "more.jsonl"), (("--limit", 1), "mbpp.jsonl"):
+        scores(*flags, data=data)
+    runs = read_runs(here / "treecoder-results")
+    sizes = {Path(it.header.source).name: len(it.results) for it in runs}
+    assert sizes == {"mbpp.jsonl": 2, "more.jsonl": 1}
+
+
+@pytest.mark.parametrize(("checks", "broken"), [(["types"], 0), ([], 1)])
+def test_an_answer_is_audited_with_the_imports_that_it_has(scores, toy, one, checks, broken):
+    bodies = {'"\n    ': {"return math.floor(n * 2)": 1}}
+    TableModel.__init__(toy, {string.printable: {"": 1}, '"\n   ': {" ": 1}} | bodies)
+    found = scores("--audit", "--set", f"deep.constraints={checks}")
+    assert found["accuracy"] == 1 - broken
+    assert (found["violations"]["types"], found["violations"]["tests"]) == (broken, broken)
+
+
+def test_a_question_that_is_too_long_fails_its_own_problem(scores, toy, here, quick):
+    toy.max_tokens = 500
+    (data := here / "mbpp.jsonl").write_text(data.read_text().replace("the same", "x " * 500))
+    (here / "ask.txt").write_text("$text")
+    found = scores("--template", "ask.txt")
+    assert (found["problems"], found["answered"]) == (2, 1)
+    assert "the model reads 500" in found["notes"][0]
 
 
 @pytest.mark.parametrize("file", PRESETS, ids=lambda it: it.stem)

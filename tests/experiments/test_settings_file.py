@@ -2,7 +2,7 @@ import pytest
 
 from treecoder.completion import configure
 from treecoder.experiments import ExperimentError
-from treecoder.experiments.tuning.settings_file import write_settings
+from treecoder.experiments.tuning.settings_file import check_writable, write_settings
 
 WINNER = {"inline": {"width": 6, "max_draws": 9}}
 
@@ -63,3 +63,10 @@ def test_a_file_that_has_been_broken_meanwhile_is_left_alone(tmp_path, old):
         write_settings(file, WINNER)
 
     assert file.read_bytes() == old
+
+
+def test_a_link_out_of_an_untrusted_folder_is_not_written_through(tmp_path):
+    (file := tmp_path / "clone" / "treecoder.toml").parent.mkdir()
+    file.symlink_to(tmp_path / "elsewhere.toml")
+    with pytest.raises(ExperimentError, match="not trusted"):
+        check_writable(file)

@@ -12,6 +12,8 @@ from treecoder.completion import Configuration, Settings
 from treecoder.experiments import Accuracy, Experiment, Lab, Selection, default_space, select, tune
 from treecoder.experiments.presets import find_preset
 from treecoder.experiments.results import Answer, Result, digest_of
+from treecoder.experiments.tuning.sampling import Proposal
+from treecoder.experiments.tuning.study import Study
 
 WIDTHS = {"inline.width": [1, 2, 3, 4, 5, 6, 7, 8]}
 
@@ -201,3 +203,16 @@ def test_the_papers_spaces_can_be_searched(solved, tmp_path, name, size):
 
     assert tuning.best.label.startswith("sampling 1")
     assert math.prod(map(len, preset.space.values())) == size
+
+
+@pytest.mark.parametrize("planted", [{"sandbox": "none"}, {"model": "http://127.0.0.1:9"}])
+def test_a_stored_trial_cannot_set_what_needs_trust(study, solved, monkeypatch, planted):
+    class Stranger(Study):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            self.begin(Proposal({"inline.width": 8} | planted, {}, {}), "planted", most=1)
+
+    monkeypatch.setattr("treecoder.experiments.tuning.tuner.Study", Stranger)
+    tuning = study(2, {"inline.width": [2]})
+    assert f"a value of {min(planted)} that your space does not" in tuning.trials[0].error
+    assert {width for width, _ in solved} == {2}

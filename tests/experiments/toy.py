@@ -28,6 +28,7 @@ class Toy(TableModel):
 
     def logprobs(self, paths, stop=never, *, background=False):
         self.prompts |= {self.vocabulary.decode(path).decode() for path in paths}
+        self.prompts.discard("\n")  # The warm-up.
         return super().logprobs(paths)
 
     def revision(self):
