@@ -59,7 +59,8 @@ CLEAN = lines(record(1), record(2))
     ids=["windows", "airy", "packed", "array"],
 )
 def test_a_file_reads_the_same_however_it_was_saved(saved, name, content):
-    assert choose("mbpp", saved(content, name)) == choose("mbpp", saved(CLEAN))
+    file, clean = saved(content, name), choose("mbpp", saved(CLEAN))
+    assert choose("mbpp", file) == replace(clean, source=str(file.resolve()))
 
 
 def test_data_is_the_file_its_folder_or_the_folder_above(saved, tmp_path):
