@@ -1,9 +1,10 @@
 """What a search found and what it threw out, in the words of its user."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..constraints import Insertion
-from ..engine import Node
+from ..engine import Node, Tree, top_k
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,13 @@ class Rejected:
     text: str
     constraint: str
     reason: str
+
+
+def outages(suggestions: Sequence[Suggestion], tree: Tree | None) -> dict[str, str]:
+    """Why each constraint that could not judge the best suggestion did not."""
+    shown = [it.text.encode() for it in suggestions[:1]]
+    best = (it for it in top_k(tree, len(tree.complete)) if it.text in shown) if tree else ()
+    return dict(outage.split(": ", 1) for answer in best for outage in answer.outages)
 
 
 def rejections(nodes: list[Node]) -> tuple[Rejected, ...]:

@@ -31,6 +31,15 @@ def never() -> bool:
     return False
 
 
+def ensure_readable(paths: Sequence[Tokens], max_tokens: int, remedy: str) -> None:
+    for path in paths:
+        if not 0 < len(path) <= max_tokens:
+            raise ModelError(
+                f"The model reads 1 to {max_tokens} tokens, and was given {len(path)}. "
+                f"Change the prompt, or {remedy}."
+            )
+
+
 class Model(Protocol):
     @property
     def vocabulary(self) -> Vocabulary: ...

@@ -77,7 +77,6 @@ class _Pile:
         self._tries = tries or (UNTIMED_TRIES if order.budget_s == math.inf else None)
         self._checks = desk.checks(desk.settings.constraints)
         self._checks.prepare(lambda message: None)
-        self._texts: set[str] = set()
         self._vetoes: Counter[str] = Counter()
         self._unchecked: dict[str, str] = {}
         self._expansions, self._is_declined = 0, False
@@ -96,8 +95,8 @@ class _Pile:
         self._expansions += found.expansions
         self._is_declined = found.is_declined
         for suggestion in found.suggestions:
-            if suggestion.text not in self._texts and not self._has_enough():
-                self._texts.add(suggestion.text)
+            is_new = all(it.text != suggestion.text for it in self.faults)
+            if is_new and not self._has_enough():
                 self._check(suggestion)
 
     def best(self) -> Found:

@@ -15,6 +15,7 @@ from ..completion.document import locate
 from ..completion.inline import LOOKS_FINISHED
 from ..completion.modes import InlineSettings
 from ..completion.patch import Patch, inserting
+from ..completion.results import outages
 from ..completion.task import find_task
 from ..constraints import NotReady
 from ..engine import Model, Outcome, Tree, Verdict, top_k
@@ -163,7 +164,5 @@ def _found(
         return Found(seconds=seconds, message=message)
     vetoes = Counter(node.rejection.constraint for node in tree.terminal if node.rejection)
     del vetoes["ending"]
-    shown = [it.text.encode() for it in suggestions[:1]]
-    best = (it for it in top_k(tree, len(tree.complete)) if it.text in shown)
-    unchecked = dict(outage.split(": ", 1) for answer in best for outage in answer.outages)
-    return Found(suggestions, tree.expansions, seconds, vetoes, unchecked, "" if shown else message)
+    unchecked, message = outages(suggestions, tree), "" if suggestions else message
+    return Found(suggestions, tree.expansions, seconds, vetoes, unchecked, message)

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 from ..completion import Completion
 from ..completion.inline import FINISHED_LOGP
+from ..completion.results import outages
 from ..engine import Answer, top_k
 
 METHOD = "treecoder/status"
@@ -61,10 +62,7 @@ class Outcome:
         return self.silence or ("nothing passed" if is_all_rejected else NOTHING_TO_ADD)
 
     def _outages(self) -> dict[str, str]:
-        """Of the best suggestion, by constraint."""
-        shown = [it.text.encode() for it in self.completion.suggestions[:1]]
-        best = (it for it in self._answers() if it.text in shown)
-        return dict(outage.split(": ", 1) for answer in best for outage in answer.outages)
+        return outages(self.completion.suggestions, self.completion.tree)
 
     def _answers(self) -> list[Answer]:
         tree = self.completion.tree

@@ -10,7 +10,7 @@ from typing import Protocol
 import torch
 
 from ..chat import Chat
-from ..model import Interrupted, ModelError, Row, Stop, Tokens, never
+from ..model import Interrupted, Row, Stop, Tokens, ensure_readable, never
 from ..vocabulary import Vocabulary
 from .turns import Turns
 
@@ -62,12 +62,7 @@ class LocalModel:
     def logprobs(
         self, paths: Sequence[Tokens], stop: Stop = never, *, background: bool = False
     ) -> list[Row]:
-        for path in paths:
-            if not 0 < len(path) <= self.max_tokens:
-                raise ModelError(
-                    f"The model reads 1 to {self.max_tokens} tokens, and was given {len(path)}. "
-                    "Change the prompt, or load the model with a larger `cache_mb`."
-                )
+        ensure_readable(paths, self.max_tokens, "load the model with a larger `cache_mb`")
         if not paths:
             return []
         if background:

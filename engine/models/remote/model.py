@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ...chat import Chat
-from ...model import Interrupted, ModelError, Row, Stop, Tokens, Unavailable, never
+from ...model import Interrupted, Row, Stop, Tokens, Unavailable, ensure_readable, never
 from ...vocabulary import Vocabulary
 from .chains import Chains, Logps
 from .loop import finish
@@ -35,12 +35,7 @@ class RemoteModel:
     def logprobs(
         self, paths: Sequence[Tokens], stop: Stop = never, *, background: bool = False
     ) -> list[Row]:
-        for path in paths:
-            if not 0 < len(path) <= self.max_tokens:
-                raise ModelError(
-                    f"The model reads 1 to {self.max_tokens} tokens, and was given {len(path)}. "
-                    "Change the prompt, or start the server with a longer context."
-                )
+        ensure_readable(paths, self.max_tokens, "start the server with a longer context")
         tops = self._finish(self._chains.tops(paths, background), stop, background)
         return [self._row(top) for top in tops]
 
