@@ -47,7 +47,7 @@ def evaluate(
     audit: Annotated[
         bool, typer.Option(help="Count the answers that break each constraint, on or off.")
     ] = True,
-    out: shared.OutFlag = shared.OUT,
+    out: shared.OutFlag = None,
     cluster: shared.ClusterFlag = None,
     model: ModelFlag = None,
     assignments: SetFlag = None,
@@ -95,12 +95,13 @@ def evaluate(
         )
         tell(*configuration.notes, *selection.notes)
         with shared.open_lab(out, cluster) as lab:
+            page = lab.out / REPORT
             for experiment in _distinct(experiments, selection.mode):
                 run = lab.evaluate(selection, experiment)
                 # `typer.echo` would bypass the progress bar, and write on its line.
-                print(json.dumps(_fields(run, out / REPORT)) if as_json else _text(run), flush=True)
-                write_report(out)
-    tell(f"The report is {out / REPORT}")
+                print(json.dumps(_fields(run, page)) if as_json else _text(run), flush=True)
+                write_report(lab.out)
+    tell(f"The report is {page}")
 
 
 def _distinct(experiments: "list[Experiment]", mode: "Mode") -> "list[Experiment]":

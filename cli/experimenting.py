@@ -15,7 +15,6 @@ from .progress import tell
 if TYPE_CHECKING:
     from ..experiments.lab import Lab
 
-OUT = Path("treecoder-results")
 INTERRUPTED = 130
 
 DatasetArgument = Annotated[
@@ -34,7 +33,7 @@ LimitFlag = Annotated[
     int | None, typer.Option("--limit", min=1, metavar="N", help="Take only so many problems.")
 ]
 OutFlag = Annotated[
-    Path, typer.Option("--out", metavar="DIR", help="Where results and the report are kept.")
+    Path | None, typer.Option("--out", metavar="DIR", help="Where results and the report are kept.")
 ]
 TimeLimitFlag = Annotated[
     float | None,
@@ -70,7 +69,7 @@ def workspace_for(dataset: str, data: Path | None) -> Path:
     """Where the current settings are: with the code that holes are cut from, or else here."""
     from ..completion.workspace import find_workspace
 
-    place = (data if data and dataset.lower() == "holes" else Path()).resolve()
+    place = (data if data and dataset.lower() == "holes" else Path()).expanduser().resolve()
     return find_workspace(place if place.is_file() else place / "_")
 
 
@@ -99,12 +98,12 @@ def refusing() -> Iterator[None]:
 
 
 @contextmanager
-def open_lab(out: Path, cluster: str | None) -> "Iterator[Lab]":
+def open_lab(out: Path | None, cluster: str | None) -> "Iterator[Lab]":
     """With a bar in a terminal, and plain lines elsewhere."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress, TextColumn
 
-    from ..experiments.lab import Lab
+    from ..experiments.lab import OUT, Lab
 
     console = Console(stderr=True)
     _, *columns = Progress.get_default_columns()
@@ -129,5 +128,5 @@ def open_lab(out: Path, cluster: str | None) -> "Iterator[Lab]":
             else:
                 bar.reset(task, description=label, completed=done, total=total)
 
-        with Lab(out, cluster=cluster, report=report, progress=progress) as lab:
+        with Lab(out or OUT, cluster=cluster, report=report, progress=progress) as lab:
             yield lab

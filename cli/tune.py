@@ -43,7 +43,7 @@ def tune(
     k: shared.KFlag = None,
     template: shared.TemplateFlag = None,
     preset_name: shared.PresetFlag = None,
-    out: shared.OutFlag = shared.OUT,
+    out: shared.OutFlag = None,
     cluster: shared.ClusterFlag = None,
     storage: Annotated[
         str | None,
@@ -62,8 +62,8 @@ def tune(
     shared.require_extra()
     from .. import experiments
     from ..completion import configure
+    from ..completion.keys import dotted, nested, values_of
     from ..experiments.presets import find_preset
-    from ..experiments.tuning.keys import dotted, nested, values_of
     from ..experiments.tuning.settings_file import check_writable, write_settings
     from . import tuned
 
@@ -132,7 +132,7 @@ def tune(
 
 
 def _ranges(assignments: list[str], fixed: list[str]) -> dict[str, Any]:
-    from ..experiments.tuning.keys import normal
+    from ..completion.keys import normal
 
     space = {}
     for assignment in assignments:

@@ -12,6 +12,7 @@ from pathspec import GitIgnoreSpec
 
 from ..constraints.sql import as_path
 from .ignored import Ignored
+from .keys import dotted, merged, nested
 from .settings import Settings, SettingsError
 from .trust import admitted
 from .workspace import find_workspace, is_trusted, user_config_file
@@ -76,7 +77,7 @@ def configure(
     `overrides` holds tables in rising precedence, under the names that errors should give them.
     """
     user_file = user_config_file()
-    tables = {str(user_file): _anchored(_normalised(_read(user_file)), user_file)}
+    tables = {str(user_file): _anchored(_read(user_file), user_file)}
     notes: list[str] = []
     for workspace in workspaces:
         for file, table in _workspace_tables(workspace):
@@ -87,60 +88,51 @@ def configure(
                 raise SettingsError(f"{file} names a path that cannot be used: {error}") from None
             tables[str(file)] = table
             notes += refusals
-    tables |= {name: _normalised(table) for name, table in overrides.items()}
+    tables |= {name: nested(table) for name, table in overrides.items()}
 
-    merged: Table = {}
+    values: Table = {}
     sources: dict[str, str] = {}
     exclude = list(Settings().exclude)
     for source, table in tables.items():
         Settings.parse(table, source)
         exclude += table.get("exclude", [])
-        merged = _merged(merged, table)
-        sources |= dict.fromkeys(_dotted_keys(table), source)
+        values = merged(values, table)
+        sources |= dict.fromkeys(dotted(table), source)
     # A negated pattern would let a later source take away what an earlier one excluded.
-    merged["exclude"] = [it for it in dict.fromkeys(exclude) if not it.startswith("!")]
-    return Configuration(Settings.parse(merged), tuple(workspaces), tuple(notes), trusted, sources)
+    values["exclude"] = [it for it in dict.fromkeys(exclude) if not it.startswith("!")]
+    return Configuration(Settings.parse(values), tuple(workspaces), tuple(notes), trusted, sources)
 
 
 def validate(table: Any, source: str) -> None:
     """Raises `SettingsError` if one source's table is bad, whatever the others say."""
-    Settings.parse(_normalised(table), source)
+    Settings.parse(nested(table), source)
 
 
-def _workspace_tables(workspace: Path) -> Iterator[tuple[Path, Any]]:
+def _workspace_tables(workspace: Path) -> Iterator[tuple[Path, Table]]:
     project, own = workspace / "pyproject.toml", workspace / "treecoder.toml"
     try:
-        tools = _normalised(_read(project).get("tool", {}))
+        tools = _read(project).get("tool")
     except SettingsError:
         # The user may be in the middle of editing it, which is our business only if we are in it.
-        if b"treecoder" in project.read_bytes().lower():
+        if not os.access(project, os.R_OK) or b"treecoder" in project.read_bytes().lower():
             raise
-        tools = {}
-    for file, table in (project, tools.get("treecoder", {})), (own, _normalised(_read(own))):
-        if not isinstance(table, dict):
-            raise SettingsError(f"{file}: tool.treecoder must be a table")
-        yield file, table
+        tools = None
+    table = tools.get("treecoder", {}) if isinstance(tools, dict) else {}
+    if not isinstance(table, dict):
+        raise SettingsError(f"{project}: tool.treecoder must be a table")
+    yield project, table
+    yield own, _read(own)
 
 
 def _read(file: Path) -> Table:
     try:
-        return tomllib.loads(file.read_text(encoding="utf-8-sig")) if file.is_file() else {}
+        return nested(tomllib.loads(file.read_text(encoding="utf-8-sig"))) if file.is_file() else {}
     except UnicodeDecodeError:
         raise SettingsError(f"{file} is not UTF-8. Save it as UTF-8.") from None
-    except (OSError, tomllib.TOMLDecodeError) as error:
+    except RecursionError:
+        raise SettingsError(f"{file} nests its tables or lists too deeply to be read.") from None
+    except (OSError, ValueError) as error:
         raise SettingsError(f"{file} cannot be read as TOML: {error}") from None
-
-
-def _normalised(value: Any) -> Any:
-    """Keys in lower case with underscores, dotted keys as nested tables, and no nulls."""
-    if not isinstance(value, Mapping):
-        return value
-    table: Table = {}
-    for key, item in value.items():
-        if item is not None:
-            head, _, tail = str(key).lower().replace("-", "_").partition(".")
-            table = _merged(table, {head: _normalised({tail: item} if tail else item)})
-    return table
 
 
 def _anchored(table: Table, file: Path) -> Table:
@@ -152,33 +144,18 @@ def _anchored(table: Table, file: Path) -> Table:
 
     match table:
         case {"model": str(model)} if model not in ("", "auto") and (file.parent / model).is_dir():
-            table = _merged(table, {"model": anchor(model)})
+            table = merged(table, {"model": anchor(model)})
     match table:
         case {"remote": {"tokenizer": str(name)}} if name and (file.parent / name).is_dir():
-            table = _merged(table, {"remote": {"tokenizer": anchor(name)}})
+            table = merged(table, {"remote": {"tokenizer": anchor(name)}})
     match table:
         case {"python": {"interpreter": str(path)}} if Path(path).name != path:
-            table = _merged(table, {"python": {"interpreter": anchor(path)}})
+            table = merged(table, {"python": {"interpreter": anchor(path)}})
     match table:
         case {"grammars": list(paths)}:
-            table = _merged(table, {"grammars": [anchor(it) for it in paths]})
+            table = merged(table, {"grammars": [anchor(it) for it in paths]})
     match table:
         case {"sql": {"schema": list(sources)}}:
             paths = [anchor(as_path(it)) if isinstance(it, str) else it for it in sources]
-            table = _merged(table, {"sql": {"schema": paths}})
+            table = merged(table, {"sql": {"schema": paths}})
     return table
-
-
-def _dotted_keys(table: Table) -> Iterator[str]:
-    for key, value in table.items():
-        is_table = isinstance(value, dict)
-        yield from [f"{key}.{inner}" for inner in _dotted_keys(value)] if is_table else [key]
-
-
-def _merged(earlier: Table, later: Table) -> Table:
-    nested = {
-        key: _merged(earlier[key], value)
-        for key, value in later.items()
-        if isinstance(value, dict) and isinstance(earlier.get(key), dict)
-    }
-    return earlier | later | nested

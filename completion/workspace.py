@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_config_path, user_log_path
@@ -33,7 +34,9 @@ def is_trusted(folder: Path) -> bool:
 
 
 def trusting_folder(folder: Path) -> Path | None:
-    return next((it for it in _trusted() if folder.resolve().is_relative_to(it)), None)
+    with suppress(OSError):  # A list that cannot be read grants nothing.
+        return next((it for it in _trusted() if folder.resolve().is_relative_to(it)), None)
+    return None
 
 
 def change_trust(folder: Path, *, trusted: bool) -> str:
@@ -67,5 +70,5 @@ def _trust_file() -> Path:
 
 def _trusted() -> list[Path]:
     file = _trust_file()
-    lines = file.read_text(encoding="utf-8-sig").split("\n") if file.exists() else []
+    lines = file.read_text("utf-8-sig", "replace").split("\n") if file.exists() else []
     return [Path(line) for line in lines if Path(line).is_absolute()]

@@ -57,6 +57,11 @@ class Cluster:
             for future in futures:
                 future.release()
 
+    def judges(self, experiment: Experiment, mode: Mode, problem: Problem, text: str) -> set[str]:
+        job = _Job(experiment, mode, self._revision)
+        with self._telling():
+            return self._client.submit(job.judges, _Sealed(problem), text, pure=False).result()
+
     def close(self) -> None:
         self._client.close()
 
@@ -103,6 +108,10 @@ class _Job:
             )
         with _one_at_a_time:
             return _solver().solve(self.experiment, self.mode, sealed.problem)
+
+    def judges(self, sealed: _Sealed, text: str) -> set[str]:
+        with _one_at_a_time:
+            return _solver().judges(self.experiment, self.mode, sealed.problem, text)
 
 
 def _equip(settings: Settings) -> Equipment:

@@ -4,12 +4,12 @@ import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from sqlalchemy import make_url
-from sqlalchemy.exc import ArgumentError
-
 from ..completion import Settings
+from ..completion.keys import merged, nested
+from .passwords import without_passwords
 from .problem import ExperimentError, Mode
 
 UNTIMED_EXPANSIONS = 10_000
@@ -78,32 +78,24 @@ class Experiment:
         """All that can change a result, less any password."""
         settings = self.in_force(mode).model_dump(by_alias=True, exclude=_IDLE - {mode})
         budget_s = self.budget_s(mode)
+        grammars = [*map(_digest_of_file, self.settings.grammars)]
         return {
             "method": self.method,
             "time_limit_s": float(budget_s) if budget_s < math.inf else None,
             **{name: getattr(self, name) for name in _TERMS},
-            "settings": _without_credentials(settings),
+            "settings": without_passwords(settings),
+            **({"grammar_digests": grammars} if grammars else {}),
         }
 
 
 def changed(settings: Settings, changes: Mapping[str, Any]) -> Settings:
     """With some keys of its tables set anew. Raises `SettingsError`."""
     values = settings.model_dump(by_alias=True, exclude_unset=True)
-    for key, value in changes.items():
-        values[key] = {**values.get(key, {}), **value} if isinstance(value, Mapping) else value
-    return Settings.parse(values)
+    return Settings.parse(merged(values, nested(changes)))
 
 
-def _without_credentials(value: Any) -> Any:
-    match value:
-        case dict():
-            return {key: _without_credentials(it) for key, it in value.items()}
-        case list():
-            return [*map(_without_credentials, value)]
-        case str() if "://" in value:
-            try:
-                return make_url(value).set(query={}).render_as_string(hide_password=True)
-            except (ArgumentError, ValueError):
-                return "a URL that cannot be read"
-        case _:
-            return value
+def _digest_of_file(name: str) -> str:
+    try:
+        return hashlib.sha256(Path(name).read_bytes()).hexdigest()[:16]
+    except (OSError, ValueError):  # The search will say what is wrong with it.
+        return ""

@@ -1,6 +1,6 @@
 """Runs experiments, here or on a cluster, and keeps their results as they come."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
@@ -10,7 +10,7 @@ from ..completion import Settings
 from .experiment import Experiment
 from .methods import refuse_unfit
 from .problem import ExperimentError, Mode, Problem, Selection
-from .results import Header, Result, Run, append, begin_run, digest_of, read_run
+from .results import Header, Result, Run, append, begin_run, digest_of, missing_checks, read_run
 from .solver import Equipment, Solver
 
 OUT = Path("treecoder-results")
@@ -25,6 +25,12 @@ class Workers(Protocol):
         self, experiment: Experiment, mode: Mode, problems: Sequence[Problem], /
     ) -> Generator[Result, None, None]:
         """In any order."""
+        ...
+
+    def judges(
+        self, experiment: Experiment, mode: Mode, problem: Problem, text: str, /
+    ) -> set[str]:
+        """The constraints that can judge an answer, given all the time that they need."""
         ...
 
     def close(self) -> None: ...
@@ -61,9 +67,10 @@ class Lab:
         refuse_unfit(experiment, selection)
         header = self._header(selection, experiment)
         run = begin_run(self.out, header)
-        done = {it.digest for it in run.results if not it.error}
-        problems = zip(header.problems, selection.problems, strict=True)
-        left = [problem for digest, problem in problems if digest not in done]
+        problems = dict(zip(header.problems, selection.problems, strict=True))
+        mended = self._mended(run, experiment, problems)
+        done = {it.digest for it in run.results if not it.error and mended <= it.violations.keys()}
+        left = [problem for digest, problem in problems.items() if digest not in done]
         self._progress(header.label, len(done), len(header.problems))
         with closing(self._workers.solve_all(experiment, selection.mode, left)) as results:
             for count, result in enumerate(results, len(done) + 1):
@@ -77,6 +84,17 @@ class Lab:
     def revision(self, settings: Settings) -> str:
         """Of the model that the settings name. Raises `ModelError`."""
         return self._workers.equip(settings).revision
+
+    def _mended(
+        self, run: Run, experiment: Experiment, problems: Mapping[str, Problem]
+    ) -> set[str]:
+        """The checks that were missing, and now run. Each cause is tried on one of its answers."""
+        mended = set[str]()
+        for (name, _), result in missing_checks(run).items():
+            problem, text = problems[result.digest], result.answers[0].text
+            if name in self._workers.judges(experiment, run.header.mode, problem, text):
+                mended.add(name)
+        return mended
 
     def _header(self, selection: Selection, experiment: Experiment) -> Header:
         equipment = self._workers.equip(experiment.settings)

@@ -82,19 +82,24 @@ def digest_of(problem: Problem) -> str:
     return _digest(asdict(problem))  # pyright: ignore[reportArgumentType]
 
 
+def missing_checks(run: Run) -> dict[tuple[str, str], Result]:
+    """By name and cause, each with a result that lacks it.
+
+    A check that was merely too slow has judged the answer in the audit, and is not among them.
+    """
+    return {
+        (name, cause): result
+        for result in run.results
+        for name, cause in result.unchecked.items()
+        if run.header.conditions["audit"] and result.answers and name not in result.violations
+    }
+
+
 def read_run(file: Path, header: Header | None = None) -> Run | None:
     """The results for a header, by default the file's widest. None if it has none yet."""
-    headers, results = list[Header](), dict[str, Result]()
-    with _telling_of(file):
-        *lines, _torn = file.read_bytes().split(b"\n") if file.exists() else [b""]
-    for number, line in enumerate(lines, 1):
-        match _parsed(line, f"{file}, line {number},"):
-            case Header() as found:
-                headers.append(found)
-            case Result() as result:
-                results[result.digest] = result
-    header = header or max(reversed(headers), key=lambda it: len(it.problems), default=None)
-    return header and Run(file, header, [results[it] for it in header.problems if it in results])
+    contents = _Contents(file)
+    header = header or contents.widest
+    return header and contents.run(header)
 
 
 def read_runs(folder: Path) -> list[Run]:
@@ -106,15 +111,14 @@ def read_runs(folder: Path) -> list[Run]:
 def begin_run(folder: Path, header: Header) -> Run:
     """Gives what an earlier run has already found."""
     file = folder / header.file_name
-    earlier = read_run(file)
+    contents = _Contents(file)
     with _telling_of(file):
         folder.mkdir(parents=True, exist_ok=True)
-        with file.open("ab+") as stream:  # A kill may have torn the last line.
-            stream.seek(0)
-            stream.truncate(stream.read().rfind(b"\n") + 1)
-    if not earlier or earlier.header != header:
+        if contents.torn_at is not None:
+            os.truncate(file, contents.torn_at)
+    if contents.widest != header:
         append(file, header)
-    return read_run(file, header) or Run(file, header, [])
+    return contents.run(header)
 
 
 def append(file: Path, line: Header | Result) -> None:
@@ -122,6 +126,26 @@ def append(file: Path, line: Header | Result) -> None:
         stream.write(json.dumps(line.model_dump()).encode() + b"\n")
         stream.flush()
         os.fsync(stream.fileno())
+
+
+class _Contents:
+    def __init__(self, file: Path) -> None:
+        with _telling_of(file):
+            content = file.read_bytes() if file.exists() else b""
+        *lines, torn = content.split(b"\n")
+        records = [_parsed(it, f"{file}, line {n},") for n, it in enumerate(lines, 1)]
+        headers = [it for it in records if isinstance(it, Header)]
+        self.widest = max(reversed(headers), key=lambda it: len(it.problems), default=None)
+        self.torn_at = len(content) - len(torn) if torn else None
+        """The start of a last line that a kill left unfinished."""
+        self._file, self._results = (
+            file,
+            {it.digest: it for it in records if isinstance(it, Result)},
+        )
+
+    def run(self, header: Header) -> Run:
+        results = [self._results[it] for it in header.problems if it in self._results]
+        return Run(self._file, header, results)
 
 
 def _parsed(line: bytes, place: str) -> Header | Result | None:

@@ -69,6 +69,12 @@ class Solver:
             message=found.message,
         )
 
+    def judges(self, experiment: Experiment, mode: Mode, problem: Problem, text: str) -> set[str]:
+        try:
+            return {*audit(self._desk(experiment, mode, problem), Suggestion(text, 0, ()))}
+        except (NothingToComplete, NotReady):
+            return set()
+
     def close(self) -> None:
         self._scratch.cleanup()
 

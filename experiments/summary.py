@@ -7,7 +7,7 @@ from typing import Self
 
 from scipy.stats import binomtest
 
-from .results import Run
+from .results import Run, missing_checks
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,10 @@ def _notes(run: Run) -> list[str]:
     if failed := [it for it in run.results if it.error]:
         notes.append(f"{len(failed)} could not be searched, as {failed[0].id}: {failed[0].error}")
     reasons = {name: why for it in run.results for name, why in it.unchecked.items()}
+    absent = {name for name, _ in missing_checks(run)}
     for name, count in Counter(name for it in run.results for name in it.unchecked).items():
         remedy = "To solve those again, name another --out."
+        if name in absent:
+            remedy = "Once it can, the same `eval` solves those again."
         notes.append(f"`{name}` could not run on {count} ({reasons[name]}). {remedy}")
     return notes

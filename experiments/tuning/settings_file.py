@@ -12,10 +12,10 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Table
 
 from ...completion import Outdated
+from ...completion.keys import dotted, nested, normal
 from ...completion.saving import save
 from ...completion.workspace import is_trusted
 from ..problem import ExperimentError
-from .keys import dotted, nested, normal
 
 _BOM = "\ufeff"
 

@@ -12,11 +12,12 @@ from typing import Any, TypeAlias
 import optuna
 
 from ...completion import Settings
+from ...completion.keys import dotted, nested, values_of
 from ...constraints import language_for_path
 from ...engine import STRATEGIES
 from ..experiment import changed
+from ..passwords import may_hold_password
 from ..problem import ExperimentError, Mode, Selection
-from .keys import dotted, nested, values_of
 
 Space: TypeAlias = Mapping[str, Any] | Callable[[optuna.Trial], Mapping[str, Any]]
 """The values that each setting may take, or a function from an Optuna trial to settings.
@@ -46,7 +47,6 @@ _OPTIONAL_CHECKS: Mapping[Mode, Sequence[str]] = {
 
 _STRATEGY_PARAMETERS = ("temperature", "steps", "margin", "max_draws")
 _SWITCH = re.compile(r"(\w+\.constraints)\.(.+)")
-_PASSWORD = re.compile(r"://.*@")
 
 
 def default_space(selection: Selection) -> dict[str, list[Any]]:
@@ -103,7 +103,7 @@ class Domain:
         return {key: value for key, value in values.items() if key not in idle}
 
     def applied(self, values: Mapping[str, Any]) -> Settings:
-        return changed(self.current, nested(values))
+        return changed(self.current, values)
 
     def departures(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Those that differ from the current settings."""
@@ -123,11 +123,13 @@ class Domain:
 
     def _refuse_futile(self, values: Mapping[str, Any]) -> None:
         for key, value in values.items():
+            if value is None:
+                raise ExperimentError(f"In the space, {key} cannot be None. Give it a value.")
             if key.partition(".")[0] in _DEFAULTS.keys() - {self.mode}:
                 raise ExperimentError(f"This data set uses [{self.mode}], so {key} has no effect.")
             if key == f"{self.mode}.budget_ms":
                 raise ExperimentError(f"{key} cannot be searched. Set it with --time-limit.")
-            if _PASSWORD.search(str(value)):
+            if may_hold_password(value):
                 raise ExperimentError(
                     f"{key} holds a password, which the study would store and print. "
                     "Give it through the environment."

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from optuna.exceptions import StorageInternalError
 from optuna.storages import RDBStorage
-from sqlalchemy import URL, NullPool, make_url
-from sqlalchemy.exc import ArgumentError, IntegrityError, SQLAlchemyError
+from sqlalchemy import URL, NullPool
+from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 
+from ..passwords import read_url, secrets_of
 from ..problem import ExperimentError
 
 _FILE = "studies.sqlite3"
@@ -26,12 +27,7 @@ def address_of(storage: str | None, folder: Path) -> URL:
                 f"Results cannot be kept in {folder}: {error.strerror}. Mend that or change --out."
             ) from None
         return URL.create("sqlite", database=str(folder.resolve() / _FILE))
-    try:
-        url = make_url(storage)
-    except (ArgumentError, ValueError):
-        url = None
-    # After a bare @, the rest of a password would be taken for the host, and shown.
-    if url is None or (url.password and "@" in f"{url.host}{url.database}"):
+    if (url := read_url(storage)) is None:
         raise ExperimentError(
             "--storage must be a URL such as sqlite:///study.db or postgresql://user@host/name. "
             "In a password, write @ as %40."
@@ -66,7 +62,7 @@ def telling_of(url: URL) -> Iterator[None]:
 
 def _explained(error: BaseException, url: URL) -> ExperimentError:
     cause = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
-    for secret in filter(None, [url.password, *url.normalized_query.get("password", ())]):
+    for secret in secrets_of(url):
         cause = cause.replace(secret, "***")
     place = url.database if url.drivername == "sqlite" else url.set(query={})
     return ExperimentError(

@@ -14,10 +14,10 @@ from optuna.trial import FrozenTrial, TrialState
 from pydantic import TypeAdapter
 from sqlalchemy import URL
 
+from ...completion.keys import nested
 from ..problem import ExperimentError
 from ..results import Run
 from ..summary import Summary
-from .keys import nested
 from .objective import Objective
 from .sampling import Proposal, quietly
 from .storage import connect, telling_of

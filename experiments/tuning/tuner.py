@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ...completion import Settings
+from ...completion.keys import dotted, values_of
 from ...completion.trust import NEEDS_TRUST, USER_ONLY
 from ...engine import ModelError
 from ..experiment import Experiment
@@ -19,7 +20,6 @@ from ..pareto import pareto_front
 from ..problem import ExperimentError, Selection
 from ..report import mark_runs, write_report
 from ..results import Run, digest_of
-from .keys import dotted, values_of
 from .objective import Accuracy, Objective
 from .sampling import SAMPLERS, Proposal, propose, survey
 from .space import Domain, Space, default_space

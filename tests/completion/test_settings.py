@@ -52,6 +52,30 @@ def test_broken_toml_names_the_file_and_line(tmp_path):
         configure([tmp_path], {})
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["a = " + "[" * 5000, f"'{'a.' * 5000}a' = 1", "threads = " + "9" * 5000],
+    ids=["lists", "tables", "digits"],
+)
+def test_toml_that_is_beyond_reading_names_the_file(tmp_path, text):
+    (tmp_path / "treecoder.toml").write_text(text)
+    with pytest.raises(SettingsError, match=r"treecoder\.toml"):
+        configure([tmp_path], {})
+
+
+def test_a_pyproject_whose_tool_is_no_table_sets_nothing(tmp_path):
+    (tmp_path / "pyproject.toml").write_text('tool = "hammer"')
+    assert configure([tmp_path], {}).settings == Settings()
+
+
+def test_a_damaged_list_of_trusted_folders_grants_only_what_can_be_read(tmp_path, user_config):
+    (file := user_config / "trusted-folders.txt").write_bytes(b"\xff\n" + bytes(tmp_path))
+    assert configure([], {}).trusts(tmp_path / "a.py")
+    file.unlink()
+    file.mkdir()
+    assert not configure([], {}).trusts(tmp_path / "a.py")
+
+
 def test_a_broken_pyproject_matters_only_if_it_mentions_us(tmp_path):
     (tmp_path / "pyproject.toml").write_text("[project")
     assert configure([tmp_path], {}).settings == Settings()

@@ -154,8 +154,42 @@ def test_results_are_reused_only_under_the_same_conditions(scores, toy, here, qu
     assert scores("--limit", 1)["results"] != first["results"]
 
 
-def test_the_header_keeps_the_conditions_but_no_password(scores, quick):
-    schema = 'sql.schema=["postgresql://ann:a/secret@127.0.0.1/shop?password=secret"]'
+def test_what_was_found_while_a_checker_was_missing_is_sought_again(scores, toy, one, monkeypatch):
+    flags = ("--audit", "--set", 'deep.constraints=["types"]')
+    with monkeypatch.context() as patch:
+        patch.setattr("treecoder.constraints.python.checkers._script", lambda name: "/absent")
+        assert "ty did not start" in scores(*flags)["notes"][0]
+        toy.prompts.clear()
+        assert "the same `eval`" in scores(*flags)["notes"][0] and not toy.prompts
+    assert scores(*flags)["notes"] == [] and toy.prompts
+
+
+def test_a_checker_that_was_only_slow_earns_no_second_try(scores, toy, one):
+    flags = ("--audit", "--set", 'deep.constraints=["types"]')
+    header, result = lines(found := scores(*flags))
+    late = result | {"unchecked": {"types": "ty was too slow."}}
+    Path(found["results"]).write_text(f"{json.dumps(header)}\n{json.dumps(late)}\n")
+    toy.prompts.clear()
+    assert "another --out" in scores(*flags)["notes"][0] and not toy.prompts
+
+
+def test_a_grammar_that_has_changed_starts_another_run(scores, here, one):
+    flags = ("--set", 'deep.constraints=["grammar"]', "--set", 'grammars=["body.gbnf"]')
+    for body, accuracy in ("return n", 0), ("return n + n", 1):
+        (here / "body.gbnf").write_text(f'root ::= "{body}"')
+        assert scores(*flags)["accuracy"] == accuracy
+
+
+def test_a_tilde_that_the_shell_left_finds_the_folders_settings(command, here, monkeypatch):
+    monkeypatch.setenv("HOME", str(here))
+    (here / "shop").mkdir()
+    (here / "shop/treecoder.toml").write_text("inline.widht = 2")
+    assert '"widht"' in command("eval", "holes", "--data=~/shop").stderr
+
+
+@pytest.mark.parametrize("password", ["a/secret", "a@secret"])
+def test_the_header_keeps_the_conditions_but_no_password(scores, quick, password):
+    schema = f'sql.schema=["postgresql://ann:{password}@127.0.0.1/shop?password=secret"]'
     found = scores("--limit", 1, "--seed", 7, "--time-limit", 0, "--set", schema)
     header = lines(found)[0]
     assert (header["format"], header["revision"], header["conditions"]["seed"]) == (1, "first", 7)

@@ -87,6 +87,7 @@ def test_a_model_that_cannot_load_fails_only_its_trial_and_only_for_now(tune, to
         (["--space", "deep.budget_ms=[1]"], "--time-limit"),
         (["--space", "deep.j=[1]", "--set", "deep.j=2"], "both searched"),
         (["--space", "model=['http://me:hunter2@127.0.0.1']"], "holds a password"),
+        (["--space", "sql.schema=[['nosuch://127.0.0.1/db?pwd=hunter2']]"], "holds a password"),
         (["--time-cost", "nan"], "must be finite"),
         (["--out", "mbpp.jsonl"], "change --out"),
         (["--storage", "study.db"], "must be a URL"),

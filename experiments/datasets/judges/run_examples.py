@@ -14,6 +14,6 @@ def holds(solution: str, claim: str) -> bool:
 
 
 if __name__ == "__main__":
-    with Path(os.environ["TREECODER_REPORT"]).open("a") as report:
+    with Path(os.environ["TREECODER_REPORT"]).open("a", encoding="utf-8") as report:
         for solution, claims in json.loads(Path("claims.json").read_bytes()):
             print(json.dumps([it for it in claims if holds(solution, it)]), file=report, flush=True)

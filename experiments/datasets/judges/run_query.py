@@ -61,6 +61,6 @@ if __name__ == "__main__":
     job = json.loads(Path("job.json").read_bytes())
     connection = connect(job["database"], job["script"])
     expected = connection.execute(job["gold"]).fetchall()
-    with Path(os.environ["TREECODER_REPORT"]).open("a") as report:
+    with Path(os.environ["TREECODER_REPORT"]).open("a", encoding="utf-8") as report:
         print("the gold query ran", file=report, flush=True)
         json.dump(grade(connection, job["answer"], expected, job["is_ordered"]), report)

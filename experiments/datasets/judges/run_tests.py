@@ -29,7 +29,8 @@ def describe(error: BaseException, files: list[str]) -> str:
 
 if __name__ == "__main__":
     files = sys.argv[1:]
-    with Path(os.environ.pop("TREECODER_REPORT")).open("a", errors="replace") as report:
+    report_file = Path(os.environ.pop("TREECODER_REPORT"))
+    with report_file.open("a", encoding="utf-8", errors="replace") as report:
         print("started", file=report, flush=True)
         try:
             run_tests(files)
