@@ -30,4 +30,6 @@ app.command()(tune)
 
 def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # Or Windows would look for each program in the working directory first.
+    os.environ.setdefault("NODEFAULTCURRENTDIRECTORYINEXEPATH", "1")
     app(prog_name="treecoder")

@@ -4,7 +4,6 @@ import importlib.util
 import json
 import os
 import re
-import shutil
 import sys
 import sysconfig
 from collections.abc import Callable, Mapping
@@ -12,8 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..checkers import Error, Kind, Profile, scratch_folder
+from ..checkers import Error, Kind, Profile, Unavailable, scratch_folder
 from ..language import Site
+from ..programs import find_program
 from .environment import Environment
 
 SUFFIXES = (".py", ".pyi")
@@ -101,17 +101,7 @@ def _pyrefly(environment: Environment, trusted: bool, **common: Any) -> Profile:
     if trusted:
         settings["pythonPath"] = str(environment.interpreter)
     else:  # The project's own configuration could name a program.
-        own = scratch_folder() / f"pyrefly-{abs(hash(environment))}.toml"
-        if not own.exists():
-            own.write_text(
-                "skip-interpreter-query = true\n"
-                "disable-project-excludes-heuristics = true\n"
-                f"project-includes = {json.dumps(_names(common['root']))}\n"
-                f'python-version = "{sysconfig.get_python_version()}"\n'
-                f"search-path = {json.dumps(_names(*environment.import_roots))}\n"
-                f"site-package-path = {json.dumps(_names(*environment.site_packages))}\n"
-            )
-        settings["pyrefly"]["configPath"] = str(own)
+        settings["pyrefly"]["configPath"] = str(_pyrefly_file(environment, common["root"]))
     return Profile(
         command=(_script("pyrefly"), "lsp", "--indexing-mode", "none"),
         classify=_CLASSIFY["pyrefly"],
@@ -120,6 +110,30 @@ def _pyrefly(environment: Environment, trusted: bool, **common: Any) -> Profile:
         settings={"python": settings},
         **common,
     )
+
+
+def _pyrefly_file(environment: Environment, root: Path) -> Path:
+    """If ours is invalid, pyrefly reads the project's. So no folder's name may break it."""
+
+    def array(*paths: str | Path) -> str:
+        names = (os.fsencode(it).decode(errors="replace") for it in paths)
+        return json.dumps([*names], ensure_ascii=False).replace("\x7f", r"\u007f")
+
+    content = (
+        "skip-interpreter-query = true\n"
+        "disable-project-excludes-heuristics = true\n"
+        f"project-includes = {array(root.anchor)}\n"  # These are patterns.
+        f'python-version = "{sysconfig.get_python_version()}"\n'
+        f"search-path = {array(*environment.import_roots)}\n"
+        f"site-package-path = {array(*environment.site_packages)}\n"
+    ).encode()
+    file = scratch_folder() / f"pyrefly-{abs(hash(environment))}.toml"
+    try:
+        if not file.exists() or file.read_bytes() != content:
+            file.write_bytes(content)
+    except OSError as error:
+        raise Unavailable(f"{file} cannot be written ({error.strerror}).") from None
+    return file
 
 
 def _pyright(environment: Environment, trusted: bool, **common: Any) -> Profile:
@@ -157,7 +171,7 @@ def _classify(rules: Mapping[str, Kind | None], rule: str, message: str) -> Kind
 
 def _script(name: str) -> str:
     """The copy that came with the package, which need not be on the editor's PATH."""
-    return shutil.which(name, path=sysconfig.get_path("scripts")) or name
+    return find_program(name, [sysconfig.get_path("scripts")]) or name
 
 
 def _package(name: str) -> Path:

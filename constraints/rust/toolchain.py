@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import tomllib
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..language import NotReady
+from ..programs import find_program
 from ..running import brief
 
 TIMEOUT_S = 30
@@ -21,8 +21,7 @@ class Toolchain:
 
     def program(self, name: str) -> str:
         """The real one, since rustup's stand-ins need the user's home folder."""
-        search_path = os.pathsep.join([str(self.sysroot / "bin"), os.environ.get("PATH", "")])
-        if found := shutil.which(name, path=search_path):
+        if found := find_program(name, [self.sysroot / "bin", *os.get_exec_path()]):
             return found
         raise NotReady(f"{name} is not installed. Install it from https://rustup.rs")
 
@@ -38,8 +37,7 @@ class Toolchain:
 
 def find_toolchain(folder: Path) -> Toolchain:
     """The folder's rust-toolchain.toml may name a program, so the folder must be trusted."""
-    search_path = os.pathsep.join([os.environ.get("PATH", ""), str(_users_cargo_home() / "bin")])
-    if not (rustc := shutil.which("rustc", path=search_path)):
+    if not (rustc := find_program("rustc", [*os.get_exec_path(), _users_cargo_home() / "bin"])):
         raise NotReady("rustc is not installed. Install it from https://rustup.rs")
     try:
         answer = subprocess.run(

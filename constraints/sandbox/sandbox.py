@@ -1,7 +1,6 @@
 """Run commands in a read-only view of some folders, with texts laid over their files."""
 
 import os
-import shutil
 import sys
 import tempfile
 import threading
@@ -12,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...engine.model import Stop, never
+from ..programs import find_program
 from .bubblewrap import Bubblewrap
 from .cell import OPT_OUT, Cell, Confinement, NoSandbox
 from .limits import Breach, Limits
@@ -134,10 +134,10 @@ def holds_home(folder: Path) -> bool:
 
 def _find_confinement() -> Confinement:
     if sys.platform == "linux":
-        if program := shutil.which("bwrap"):
+        if program := find_program("bwrap"):
             return Bubblewrap(program)
         raise NoSandbox(f"bwrap is not installed. Install the package bubblewrap. {OPT_OUT}")
-    if sys.platform == "darwin" and (program := shutil.which("sandbox-exec")):
+    if sys.platform == "darwin" and (program := find_program("sandbox-exec")):
         return Seatbelt(program)
     raise NoSandbox(f"There is no sandbox on this system ({sys.platform}). {OPT_OUT}")
 

@@ -1,13 +1,13 @@
 """Find a rust-analyzer that starts, and the standard library's source."""
 
 import os
-import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...checkers import Unavailable, scratch_folder
 from ...language import NotReady
+from ...programs import find_program
 from ..toolchain import find_toolchain
 from .background import complaint, run
 
@@ -57,7 +57,7 @@ def find_tools(trusted_folder: Path | None) -> Tools:
 
 def _analyzer(folders: list[str], outside: Path, variables: dict[str, str]) -> str:
     """The first on PATH is often rustup's stand-in for a component that is not installed."""
-    found = (shutil.which("rust-analyzer", path=folder) for folder in folders)
+    found = (find_program("rust-analyzer", [folder]) for folder in folders)
     causes = []
     for program in dict.fromkeys(filter(None, found)):
         ended = run([program, "--version"], outside, variables, PROBE_SECONDS)
