@@ -1,4 +1,4 @@
-"""What docs/protocol.md and docs/privacy.md promise, from the server with a toy model."""
+"""What docs/protocol.md and docs/security.md promise, from the server with a toy model."""
 
 import asyncio
 import sys
