@@ -16,6 +16,17 @@ def test_every_package_reaches_the_wheel():
     assert found == set(setup["packages"])
 
 
+def test_help_imports_nothing_but_the_commands_and_typer():
+    def imported(*arguments):
+        command = [sys.executable, "-X", "importtime", *arguments]
+        log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        names = (line.rpartition("|")[2].strip().split(".") for line in log.splitlines())
+        return {".".join(it[: 2 if it[0] == "treecoder" else 1]) for it in names}
+
+    more = imported("-m", "treecoder.cli", "--help") - imported("-c", "import typer")
+    assert more - sys.stdlib_module_names == {"treecoder", "treecoder.cli"}
+
+
 def test_nothing_imports_torch_before_a_model_is_loaded():
     code = "import sys, treecoder.cli, treecoder.server; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
