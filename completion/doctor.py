@@ -11,6 +11,7 @@ from operator import getitem
 from pathlib import Path
 
 from ..constraints import LANGUAGES, Site
+from ..constraints.checkers import Unavailable
 from ..constraints.checkup import Finding
 from ..constraints.python import checkup as python
 from ..constraints.rust import checkup as rust
@@ -49,6 +50,8 @@ def examine(folder: Path, configuration: Configuration) -> Iterator[Finding]:
             yield from checkup(locate(Cursor("", "", file), configuration)[1])
         except NothingToComplete as reason:
             yield Finding(name, True, f"Not examined: {reason}")
+        except Unavailable as error:
+            yield Finding.fault(name, error)
     yield _sandbox(configuration.settings)
     yield Finding("log", True, str(log_file()))
 
@@ -102,6 +105,9 @@ def _sandbox(settings: Settings) -> Finding:
         Sandbox().close()
     except NoSandbox as error:
         return Finding.fault("sandbox", error)
+    except OSError as error:
+        detail = f"It needs a temporary folder ({error.strerror})."
+        return Finding("sandbox", False, detail, "Make room on the disk, or set TMPDIR.")
     return Finding("sandbox", True, "It starts, and runs a program.")
 
 

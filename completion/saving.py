@@ -28,10 +28,18 @@ def save(path: Path, *, old: bytes, new: bytes) -> None:
         draft.touch()
         if file.read_bytes() != old:
             raise Outdated(f"{path.name} changed during the search, so it was not written.")
-        if status.st_nlink > 1:
-            # A rename would part it from its other names. The draft has shown that there is room.
-            shutil.copyfile(draft, file)
+        if status.st_nlink > 1:  # A rename would part it from its other names.
+            _overwrite(file, draft, old)
         else:
             draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _overwrite(file: Path, draft: Path, old: bytes) -> None:
+    try:
+        shutil.copyfile(draft, file)
+    except OSError:  # The disk may have had room for the new text only once.
+        draft.unlink()
+        file.write_bytes(old)
+        raise

@@ -4,8 +4,13 @@ import atexit
 import os
 import signal
 import sys
+import time
 from collections.abc import Mapping
+from contextlib import suppress
+from threading import Event, Lock, Thread
 from typing import Any, NoReturn
+
+import psutil
 
 from .log import start_log
 from .lsp import Server
@@ -14,6 +19,13 @@ from .stdio import converse
 
 __all__ = ["serve"]
 
+_SIGNALS = [it for it in signal.Signals if it.name in ("SIGTERM", "SIGHUP", "SIGINT")]
+_GLANCE_S = 0.5
+_GRACE_S = 0.5
+"""For searches to stop by themselves, once the editor has gone."""
+
+_leaving = Lock()
+
 
 def serve(flags: Mapping[str, Any], *, trusted: bool = False) -> NoReturn:
     """Speak LSP on stdio until the editor says `exit` or goes away, then end the process."""
@@ -21,13 +33,27 @@ def serve(flags: Mapping[str, Any], *, trusted: bool = False) -> NoReturn:
     stream = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     start_log()
-    server = Server(EditorOptions(trusted=trusted, flags=dict(flags)))
-    signal.signal(signal.SIGTERM, lambda *_: _leave(1))
-    converse(server, stream)
-    _leave(0 if server.protocol._shutdown else 1)
+    server, hung_up = Server(EditorOptions(trusted=trusted, flags=dict(flags))), Event()
+    for number in _SIGNALS:  # Editors send one while they wait for the server to leave.
+        signal.signal(number, lambda *_: _leaving.locked() or _leave(server))
+    Thread(target=_leave_after_editor, args=[server, hung_up], daemon=True).start()
+    converse(server, stream, hung_up)
+    _leave(server)
 
 
-def _leave(status: int) -> NoReturn:
+def _leave_after_editor(server: Server, hung_up: Event) -> NoReturn:
+    """Even if a search is stuck, or a program that outlives the editor holds its pipes open."""
+    while not hung_up.wait(_GLANCE_S) and not server.session.options.has_editor_ended():
+        pass
+    time.sleep(_GRACE_S)
+    _leave(server)
+
+
+def _leave(server: Server) -> NoReturn:
     """A thread may be deep in a download or a load, which nothing can interrupt or wait for."""
-    atexit._run_exitfuncs()  # Ends the checkers, and removes scratch folders.
-    os._exit(status)
+    with _leaving:
+        atexit._run_exitfuncs()  # Ends the checkers, and removes scratch folders.
+        for child in psutil.Process().children(recursive=True):  # Such as a run of tests.
+            with suppress(psutil.Error):
+                child.kill()
+        os._exit(0 if server.protocol._shutdown else 1)

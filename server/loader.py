@@ -48,8 +48,10 @@ class Loader:
         loop = asyncio.get_running_loop()
 
         def report(message: str) -> None:
-            if self.status.state == "loading":  # A retry leaves the error standing.
-                loop.call_soon_threadsafe(self._set, _loading(message))
+            step = _loading(message)
+            # A retry leaves the error standing, until it gets as far as a download.
+            if self.status.state == "loading" or step.percent is not None:
+                loop.call_soon_threadsafe(self._set, step)
 
         while recipe := self._wanted:
             model, status = await loop.run_in_executor(self._thread, _load, recipe, report)

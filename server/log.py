@@ -1,7 +1,9 @@
 """The log file: timings and failures, and none of the user's text unless they ask for it."""
 
 import logging
+import sys
 import traceback
+from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from typing import Any
 
@@ -42,11 +44,20 @@ def _add(handler: logging.Handler) -> None:
 class _SharedFile(RotatingFileHandler):
     """Open only while it writes, since the server of another window may rotate it."""
 
+    _has_failed = False
+
     def emit(self, record: logging.LogRecord) -> None:
         super().emit(record)
         if self.stream:
-            self.stream.close()
+            with suppress(OSError):  # It tries again to write what a full disk has refused.
+                self.stream.close()
             self.stream = None  # pyright: ignore[reportAttributeAccessIssue]
+
+    def handleError(self, record: logging.LogRecord) -> None:
+        """One warning, in place of a traceback for each line."""
+        if not self._has_failed:
+            self._has_failed = True
+            _ours.warning("%s will lack some lines: %s", self.baseFilename, sys.exception())
 
 
 class _Discreet(logging.Formatter):

@@ -1,9 +1,11 @@
 """The settings that an editor sends, laid over those in the files."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+import psutil
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
@@ -25,12 +27,18 @@ class EditorOptions:
     """From the command line, which overrides the editor."""
     initial: Any = None
     changed: Any = None
+    process: psutil.Process | None = None
+    """The editor's own, if it names one that can be seen from here."""
 
     def initialized_with(self, params: types.InitializeParams) -> Self:
         options = params.initialization_options
         granted = isinstance(options, dict) and options.get("trusted") is True
         uris = [folder.uri for folder in params.workspace_folders or ()] or [params.root_uri]
-        return replace(self, trusted=self.trusted or granted, initial=options).with_folders(uris)
+        process, trusted = _process(params.process_id), self.trusted or granted
+        return replace(self, trusted=trusted, initial=options, process=process).with_folders(uris)
+
+    def has_editor_ended(self) -> bool:
+        return self.process is not None and not self.process.is_running()
 
     def with_folders(self, uris: list[Any]) -> Self:
         paths = (to_fs_path(uri) for uri in uris if uri)
@@ -59,6 +67,12 @@ class EditorOptions:
             return list(self.folders[:1])
         around = (folder for folder in self.folders if file.is_relative_to(folder))
         return sorted({*around, find_workspace(file)})
+
+
+def _process(pid: int | None) -> psutil.Process | None:
+    with suppress(psutil.Error, ValueError):  # The server may be in a container of its own.
+        return psutil.Process(pid) if pid else None
+    return None
 
 
 def _is_valid(table: Any) -> bool:

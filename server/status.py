@@ -24,7 +24,7 @@ class Status:
     percent: int | None = None
     """Of a download."""
     may_pass: bool = False
-    """The error is a server's, which may come back."""
+    """The error is that a server, or the network, is away. It may come back."""
 
     @property
     def label(self) -> str:

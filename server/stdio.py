@@ -16,15 +16,18 @@ from pygls.lsp.server import LanguageServer
 CHUNK_BYTES = 1 << 16
 
 
-def converse(server: LanguageServer, output: BinaryIO) -> None:
-    """Until the editor says `exit` or goes away."""
+def converse(server: LanguageServer, output: BinaryIO, hung_up: Event) -> None:
+    """Until the editor says `exit` or goes away. Then sets `hung_up`, and waits for searches."""
 
     async def listen() -> None:
         report = server.report_server_error
-        await run_async(Event(), _Stdin(), server.protocol, error_handler=report)
+        try:
+            await run_async(hung_up, _Stdin(), server.protocol, error_handler=report)
+        finally:
+            hung_up.set()
 
     server.protocol.set_writer(StdoutWriter(output))
-    with suppress(BrokenPipeError, EOFError, KeyboardInterrupt, SystemExit):
+    with suppress(BrokenPipeError, EOFError, SystemExit):
         asyncio.run(listen())
 
 

@@ -3,12 +3,14 @@
 import atexit
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from threading import Lock
 
 from .checker import Checker
-from .profile import Profile
+from .profile import Profile, Unavailable
 
 MAX_CHECKERS = 8
 """Beyond this, the one that has gone unused the longest is ended."""
@@ -29,15 +31,28 @@ def checker_for(profile: Profile) -> Checker:
 @cache
 def scratch_folder() -> Path:
     """For configuration of our own, and for the stand-ins of buffers that have no path."""
-    return Path(tempfile.mkdtemp(prefix="treecoder-")).resolve()
+    with _needing_room():
+        return Path(tempfile.mkdtemp(prefix="treecoder-")).resolve()
 
 
 def stand_in(path: Path | None, suffix: str) -> Path:
     """A path for a buffer that has none, or whose name its checker would pass over."""
     if path:
         return path.with_name(path.name.replace(".", "_") + suffix)
-    (file := scratch_folder() / f"untitled{suffix}").touch()
+    with _needing_room():
+        (file := scratch_folder() / f"untitled{suffix}").touch()
     return file
+
+
+@contextmanager
+def _needing_room() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Unavailable(
+            f"The checker needs a temporary folder ({error.strerror}). "
+            "Make room on the disk, or set TMPDIR to another folder."
+        ) from None
 
 
 @atexit.register

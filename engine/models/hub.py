@@ -1,6 +1,9 @@
 """From a model's name to a folder on this machine."""
 
+import errno
 import hashlib
+import io
+import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,11 +11,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import snapshot_download
+import httpx2
+from huggingface_hub import constants, snapshot_download
 from huggingface_hub.errors import HFValidationError
 from tqdm import tqdm
 
-from ..model import ModelError
+from ..model import ModelError, Unavailable
 
 DEFAULT = "Qwen/Qwen2.5-Coder-0.5B"
 FALLBACK = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -25,6 +29,7 @@ _TOKENIZER_FILES = [
 ]
 _DEFINING = [*_TOKENIZER_FILES, "*.safetensors"]
 _REMEDY = "Set `model` to a Hugging Face id, or to a folder with config.json and safetensors."
+_DISK_FAULTS = [*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES))]
 
 Report = Callable[[str], None]
 
@@ -39,7 +44,9 @@ def find(model: str, report: Report) -> tuple[str, Path, list[str]]:
         return DEFAULT, _checked(DEFAULT, _snapshot(DEFAULT, report)), []
     except ModelError:
         note = f"{DEFAULT} could not be downloaded, so {FALLBACK} stands in for it."
-        return FALLBACK, _checked(FALLBACK, _snapshot(FALLBACK, report)), [note]
+        with suppress(ModelError):
+            return FALLBACK, _checked(FALLBACK, _snapshot(FALLBACK, report)), [note]
+        raise
 
 
 def find_tokenizer(name: str, report: Report, *, may_be_folder: bool) -> Path:
@@ -56,13 +63,22 @@ def find_tokenizer(name: str, report: Report, *, may_be_folder: bool) -> Path:
 
 def revision(folder: Path) -> str:
     """A snapshot's commit or, for any other folder, a digest of the files that make the model."""
-    if folder.parent.name == "snapshots" and re.fullmatch("[0-9a-f]{40}", folder.name):
+    if _is_snapshot(folder):
         return folder.name
     digest = hashlib.sha256()
     for file in sorted({it for name in _DEFINING for it in folder.glob(name)}):
         with file.open("rb") as stream:
             digest.update(file.name.encode() + hashlib.file_digest(stream, "sha256").digest())
     return f"sha256:{digest.hexdigest()}"
+
+
+def storage_of(folder: Path) -> Path:
+    """What to delete to be rid of a model's files. A snapshot holds only links to them."""
+    return folder.parents[1] if _is_snapshot(folder) else folder
+
+
+def _is_snapshot(folder: Path) -> bool:
+    return folder.parent.name == "snapshots" and bool(re.fullmatch("[0-9a-f]{40}", folder.name))
 
 
 def _checked(model: str, folder: Path) -> Path:
@@ -77,22 +93,41 @@ def _is_model(folder: Path) -> bool:
 
 def _snapshot(model: str, report: Report) -> Path:
     """A copy that is already here is used without asking the network."""
+    download = partial(snapshot_download, model, allow_patterns=_FILES)
     try:
         with suppress(OSError):
-            cached = Path(snapshot_download(model, allow_patterns=_FILES, local_files_only=True))
-            if _is_model(cached):
+            if _is_model(cached := Path(download(local_files_only=True))):
                 return cached
         report(f"Looking for {model} on Hugging Face")
-        bar = _progress_bar(model, report)
-        return Path(snapshot_download(model, allow_patterns=_FILES, tqdm_class=bar))
+        folder = Path(download(tqdm_class=_progress_bar(model, report)))
     except HFValidationError:
         raise ModelError(f"Model {model} is neither a folder nor a hub id. {_REMEDY}") from None
     except Exception as error:  # The hub's errors come from several HTTP libraries and the disk.
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise ModelError(
-            f"Model {model} is not on this machine and could not be downloaded ({cause}). "
-            f"Check its name and the network. {_REMEDY}"
-        ) from error
+        raise _explained(model, error) from error
+    _drop_abandoned_downloads(folder)
+    return folder
+
+
+def _explained(model: str, error: Exception) -> ModelError:
+    failure = f"Model {model} is not on this machine and could not be downloaded"
+    # By its words, since the hub's native downloader gives no number.
+    if fault := next((it for it in _DISK_FAULTS if it in str(error)), None):
+        return ModelError(
+            f"{failure} into {constants.HF_HUB_CACHE} ({fault}). "
+            "Mend that, or set HF_HUB_CACHE to another folder."
+        )
+    if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
+        return Unavailable(f"{failure} (Hugging Face is out of reach). Check the network.")
+    cause = str(error).strip().partition("\n")[0].rstrip(".")
+    return ModelError(f"{failure} ({cause}). Check its name and the network. {_REMEDY}")
+
+
+def _drop_abandoned_downloads(folder: Path) -> None:
+    """A process that ends in mid-download leaves a part, which the hub never resumes or removes."""
+    with suppress(OSError):
+        for part in storage_of(folder).glob("blobs/*.incomplete"):
+            if part.with_name(part.name.partition(".")[0]).exists():  # So nobody is fetching it.
+                part.unlink()
 
 
 def _progress_bar(model: str, report: Report) -> type[Any]:
@@ -100,7 +135,9 @@ def _progress_bar(model: str, report: Report) -> type[Any]:
         """Draws through `report`, which may be a terminal or an editor's status line."""
 
         def __init__(self, *args: Any, **options: Any) -> None:
-            super().__init__(*args, **{**options, "disable": False, "mininterval": 0.5})
+            # tqdm would still move the cursor about on stderr.
+            options |= {"disable": False, "mininterval": 0.5, "file": io.StringIO()}
+            super().__init__(*args, **options)
 
         def display(self, msg: str | None = None, pos: int | None = None) -> None:
             if self.unit == "B" and self.n and self.total:

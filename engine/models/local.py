@@ -13,6 +13,7 @@ from .checkpoint import Checkpoint
 from .decoder import Decoder, supports
 from .generic import GenericBackend
 from .lean import LeanBackend
+from .memory import raise_if_out_of_memory
 from .probe import load_weights
 from .template import read_chat
 from .tokenizer import read_vocabulary
@@ -45,10 +46,11 @@ def load(
     except ModelError:
         raise
     except Exception as error:  # Damaged files fail in as many ways as there are readers.
+        raise_if_out_of_memory(error, name)
         cause = f"{type(error).__name__}: {error}".partition("\n")[0]
         raise ModelError(
             f"Model {name} could not be loaded ({cause}). "
-            f"Delete {folder} if it is damaged, or set `model` to another."
+            f"Delete {hub.storage_of(folder)} if it is damaged, or set `model` to another."
         ) from error
     chat, chat_notes = read_chat(name, folder, tokenizer.backend_tokenizer)
     return LocalModel(

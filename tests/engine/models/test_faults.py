@@ -1,0 +1,98 @@
+"""Loading a model when the network, the cache or the memory fails."""
+
+import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from huggingface_hub import constants
+
+from tests.mock_hub import COMMIT, MockHub
+from tests.toys import save_checkpoint
+from treecoder.engine import ModelError, load_model
+from treecoder.engine.models.hub import DEFAULT
+
+WEIGHTS = "model.safetensors"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    save_checkpoint(folder := tmp_path_factory.mktemp("model"), "llama")
+    return folder
+
+
+@pytest.fixture
+def hub(folder, tmp_path, monkeypatch):
+    with MockHub(folder) as hub:
+        files = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, hub.url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", files)
+        monkeypatch.setattr(constants, "ENDPOINT", hub.url)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+        yield hub
+
+
+def load(model="a/model", **options):
+    return load_model(model, **{"device": "cpu", "kernel": "float32", "cache_mb": 1} | options)
+
+
+def test_with_no_network_the_error_names_the_default_model_and_not_its_stand_in(hub):
+    with pytest.raises(ModelError, match=f"Model {DEFAULT} .*out of reach.*Check the network"):
+        load("auto")
+
+
+def test_a_broken_download_leaves_no_part_and_the_next_try_completes_it(hub, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.file_download.time", SimpleNamespace(sleep=lambda _: 0))
+    hub.open()
+    hub.cuts_off = WEIGHTS
+    with pytest.raises(ModelError, match=r"could not be downloaded .*the network"):
+        load()
+    assert {it.read_bytes() for it in tmp_path.glob("*/blobs/*")} < {*hub.files.values()}
+    hub.cuts_off = ""
+    assert load().revision() == COMMIT
+
+
+def test_the_part_that_an_ended_process_left_is_removed_but_not_one_in_progress(hub, tmp_path):
+    (blobs := tmp_path / "models--a--model" / "blobs").mkdir(parents=True)
+    (blobs / f"{hub.etag(WEIGHTS)}.1234abcd.incomplete").touch()
+    (in_progress := blobs / "another.1234abcd.incomplete").touch()
+    hub.open()
+    load()
+    assert [*blobs.glob("*.incomplete")] == [in_progress]
+
+
+def test_two_downloads_at_once_both_get_the_model(hub):
+    hub.open()
+    with ThreadPoolExecutor() as threads:
+        assert [it.revision() for it in threads.map(load, ["a/model"] * 2)] == [COMMIT] * 2
+
+
+@pytest.mark.parametrize("name", [WEIGHTS, "config.json", "tokenizer.json"])
+def test_the_remedy_for_a_damaged_download_works(hub, tmp_path, name):
+    hub.open()
+    load()
+    next(tmp_path.glob(f"*/blobs/{hub.etag(name)}")).write_bytes(hub.files[name][:100])
+    with pytest.raises(ModelError) as failure:
+        load()
+    named = Path(re.search("Delete (.*) if it is damaged", str(failure.value))[1])
+    assert named.is_relative_to(tmp_path)
+    shutil.rmtree(named)
+    assert load().revision() == COMMIT
+
+
+@pytest.mark.parametrize("junk", [b"", b"\0" * 40])
+@pytest.mark.parametrize("record", ["refs/main", "trees/*"])
+def test_damaged_records_of_a_download_are_made_anew(hub, tmp_path, record, junk):
+    hub.open()
+    load()
+    next(tmp_path.glob(f"*/{record}")).write_bytes(junk)
+    assert load().revision() == COMMIT
+
+
+def test_a_model_that_does_not_fit_is_not_called_damaged(folder):
+    with pytest.raises(ModelError, match=r"ran out of memory.*lower `cache_mb`"):
+        load(str(folder), cache_mb=2**40)

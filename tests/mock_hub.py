@@ -1,0 +1,59 @@
+"""Hugging Face on the loopback, with one folder as every model. It is away until it is opened."""
+
+import hashlib
+import json
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+COMMIT = "c" * 40
+
+
+class MockHub(ThreadingHTTPServer):
+    def __init__(self, folder):
+        super().__init__(("127.0.0.1", 0), _Handler, bind_and_activate=False)
+        self.server_bind()
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.files = {file.name: file.read_bytes() for file in folder.iterdir()}
+        self.cuts_off = ""
+        """The file of which only half is sent."""
+        self._thread = Thread(target=self.serve_forever, args=[0.01])
+
+    def open(self):
+        self.server_activate()
+        self._thread.start()
+
+    def __exit__(self, *_):
+        if self._thread.is_alive():
+            self.shutdown()
+        self.server_close()
+
+    def etag(self, name):
+        return hashlib.sha1(self.files[name]).hexdigest()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        hub, name = self.server, self.path.rpartition("/")[2]
+        self.send_response(200)
+        if "/resolve/" in self.path:
+            self.body = hub.files[name]
+            self.send_header("ETag", hub.etag(name))
+            self.send_header("X-Repo-Commit", COMMIT)
+        else:
+            listing = [
+                {"type": "file", "path": it, "size": len(hub.files[it]), "oid": hub.etag(it)}
+                for it in hub.files
+            ]
+            answer = listing if "/tree/" in self.path else {"id": "a/model", "sha": COMMIT}
+            self.body = json.dumps(answer).encode()
+        self.send_header("Content-Length", str(len(self.body)))
+        self.end_headers()
+        if name == hub.cuts_off:
+            self.body = self.body[: len(self.body) // 2]
+
+    def do_GET(self):
+        self.do_HEAD()
+        self.wfile.write(self.body)
+
+    def log_message(self, *_):
+        pass
