@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, wait
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Lock, Thread
 from typing import Any, TypeVar
 
@@ -26,10 +26,13 @@ HUNG_SECONDS = 20
 HUNG_LOADING_SECONDS = 900
 MAX_PAUSE_SECONDS = 60
 """Between restarts. The pause doubles with each failure in a row."""
+IDLE_SECONDS = 15 * 60
+"""After so long without a question, the process ends. The next question starts another."""
 
 _CONFIGURATION = (".toml", ".json", ".lock", ".cfg", ".pth", "")  # The last is for folders.
 
 Answer = TypeVar("Answer")
+_Job = tuple[Callable[[Client], Any], Future[Any]]
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +45,7 @@ class Checker:
         self._client: Client | None = None
         self._lock = Lock()
         self._answers: LRUCache[object, Future[Any]] = LRUCache(512)
-        self._jobs: SimpleQueue[tuple[Callable[[Client], Any], Future[Any]] | None] = SimpleQueue()
+        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
         self._changes: SimpleQueue[Changes] = SimpleQueue()
         self._busy_since: float | None = None
         self._settles_at = math.inf
@@ -102,7 +105,7 @@ class Checker:
         self._watcher.close()
 
     def _work(self) -> None:
-        while job := self._jobs.get():
+        while job := self._next_job():
             question, answer = job
             if answer.set_running_or_notify_cancel():
                 self._busy_since, self._is_overdue = time.monotonic(), False
@@ -114,6 +117,20 @@ class Checker:
                     log.exception("%s gave an answer that cannot be read", self.profile.name)
                     answer.set_exception(Unavailable(f"{self.profile.name} failed ({error!r})."))
                 self._busy_since = None
+
+    def _next_job(self) -> _Job | None:
+        try:
+            return self._jobs.get(timeout=IDLE_SECONDS)
+        except Empty:
+            self._release()
+            return self._jobs.get()
+
+    def _release(self) -> None:
+        with self._lock:
+            if self._client:
+                self._client.connection.close()
+            self._client, self._changes = None, SimpleQueue()
+            self._answers.clear()
 
     def _put(self, question: Callable[[Client], Answer]) -> Answer:
         is_new = self._client is None or self._client.connection.ended.done()
@@ -151,7 +168,8 @@ class Checker:
     def _note_changes(self, changes: Changes) -> None:
         suffixes = (*self.profile.suffixes, *_CONFIGURATION)
         if relevant := [(change, path) for change, path in changes if path.suffix in suffixes]:
-            self._changes.put(relevant)
+            if self._client:  # One that starts later reads the disk as it is then.
+                self._changes.put(relevant)
             self._forget()
 
     def _forget(self) -> None:

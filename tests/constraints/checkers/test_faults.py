@@ -1,4 +1,4 @@
-"""A checker that is missing, killed or hung. The real ty stands in for all of them."""
+"""A checker that is missing, killed, hung or idle. The real ty stands in for all of them."""
 
 import time
 from concurrent.futures import wait
@@ -94,6 +94,15 @@ def test_a_hung_checker_costs_one_budget_and_is_replaced(ask, monkeypatch):
     assert "busy with an earlier request" in ask().message  # With no deadline, yet it answers.
     assert recovers(ask)
     assert not process.is_running()
+
+
+def test_an_idle_checker_is_released_and_starts_again_on_demand(ask, monkeypatch):
+    assert is_checked(ask())
+    [process] = running()
+    monkeypatch.setattr(checker, "IDLE_SECONDS", 0.2)
+    ask()
+    assert any(time.sleep(0.05) or not process.is_running() for _ in range(1200))
+    assert is_checked(ask())
 
 
 def test_checkers_end_with_their_owner(ask):
