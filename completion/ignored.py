@@ -21,7 +21,10 @@ class Ignored:
 
     def __contains__(self, path: Path) -> bool:
         rules = self._rules(path.parent)
-        return rules is None or _match(rules, path, is_folder=path.is_dir())
+        if rules is None:
+            return True
+        rules = tuple(it for it in rules if it[1].patterns)
+        return bool(rules) and _match(rules, path, is_folder=path.is_dir())
 
     def _rules_in(self, folder: Path) -> Rules | None:
         """None if the folder is itself ignored, which no pattern can undo for a file in it."""

@@ -1,6 +1,7 @@
 """An open document, and the one place where LSP positions become offsets."""
 
 import io
+from functools import cached_property
 from pathlib import Path
 
 from lsprotocol import types
@@ -24,8 +25,9 @@ class Buffer:
         self._codec, self._unit_bytes = _CODE_UNITS[encoding]
         self._lines = _split(item.text)
 
-    @property
+    @cached_property
     def text(self) -> str:
+        """Kept until the next edit, since each request brings the text of every open file."""
         return "".join(self._lines)
 
     def position(self, offset: int) -> types.Position:
@@ -38,6 +40,7 @@ class Buffer:
         return types.TextEdit(span, edit.text)
 
     def apply(self, change: types.TextDocumentContentChangeEvent) -> None:
+        vars(self).pop("text", None)
         if not isinstance(change, types.TextDocumentContentChangePartial):
             self._lines = _split(change.text)
             return

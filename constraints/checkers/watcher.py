@@ -7,13 +7,12 @@ from itertools import islice
 from pathlib import Path
 from threading import Event, Thread
 
-from watchfiles import Change, watch
+from watchfiles import Change
+
+from .lookout import look_out
 
 MAX_FOLDERS = 4000
-"""Each costs one of the system's watches, which all of a user's programs share.
-
-watchfiles holds the GIL while it sets them, which for so many stalls the server by about 0.2 s.
-"""
+"""Each costs one of the system's watches, which all of a user's programs share."""
 _SKIPPED = ("node_modules", "target", "__pycache__", "venv", "site-packages")
 
 Changes = list[tuple[Change, Path]]
@@ -50,14 +49,7 @@ class Watcher:
         is_library = self._root in self._libraries  # The user opened an installed package.
         walked = () if is_library else (folder for folder, _ in _walk(self._root))
         folders = {*islice(walked, MAX_FOLDERS), *filter(os.path.isdir, self._libraries)}
-        for batch in watch(
-            *folders,
-            watch_filter=None,
-            debounce=300,
-            recursive=False,
-            stop_event=self._closed,
-            ignore_permission_denied=True,
-        ):
+        for batch in filter(None, look_out([*map(str, folders)], self._closed)):
             # One batch may both add and delete a file, and holds no order.
             paths = {Path(name) for _, name in batch}
             added = {Path(name) for change, name in batch if change is Change.added}
@@ -71,7 +63,7 @@ class Watcher:
 
 def source_files(root: Path) -> Iterator[Path]:
     """The files under `root`, less hidden folders, environments and build output."""
-    return (file for _, files in _walk(root) for file in files)
+    return (folder / name for folder, names in _walk(root) for name in names)
 
 
 def _change(path: Path, is_new: bool) -> Change:
@@ -80,10 +72,10 @@ def _change(path: Path, is_new: bool) -> Change:
     return Change.added if is_new else Change.modified
 
 
-def _walk(root: Path) -> Iterator[tuple[Path, list[Path]]]:
+def _walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
     for folder, inner, files in os.walk(root):
         inner[:] = filter(_is_source, inner)
-        yield Path(folder), [Path(folder, name) for name in files]
+        yield Path(folder), files
 
 
 def _is_source(folder_name: str) -> bool:

@@ -38,6 +38,7 @@ def test_any_edits_leave_the_editors_text(encoding, text, insertions, data):
         span = types.Range(position(text, start, encoding), position(text, end, encoding))
         buffer.apply(types.TextDocumentContentChangePartial(span, inserted))
         text = text[:start] + inserted + text[end:]
+        assert buffer.text == text
         at = data.draw(offsets(text))
         cursor = buffer.cursor(position(text, at, encoding))
         assert (cursor.before, cursor.after) == (text[:at], text[at:])
