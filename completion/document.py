@@ -1,6 +1,5 @@
 """A file as the user has it, and the site that a cursor in it stands for."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -19,6 +18,8 @@ from ..constraints import (
 from ..constraints.vicinity import vicinity
 from ..engine import PluginError
 from .sources import Configuration
+
+MAX_DOCUMENT_CHARS = 10_000_000
 
 
 class NothingToComplete(Exception):
@@ -39,7 +40,7 @@ class Cursor:
 
 
 def locate(cursor: Cursor, configuration: Configuration) -> tuple[Language, Site]:
-    """Raises `NothingToComplete` if the file is excluded, or its language unknown or off."""
+    """Raises `NothingToComplete` if the file is excluded or huge, or its language is not on."""
     settings = configuration.settings
     if cursor.path and configuration.excludes(cursor.path):
         raise NothingToComplete(f"{cursor.path.name} matches the `exclude` setting.")
@@ -61,11 +62,17 @@ def locate(cursor: Cursor, configuration: Configuration) -> tuple[Language, Site
     options = settings.for_language(language.name)
     if not options.get("enabled", True):
         raise NothingToComplete(f"`{language.name}.enabled` is false, so this language is off.")
+    if (size := len(cursor.before) + len(cursor.after)) > MAX_DOCUMENT_CHARS:
+        raise NothingToComplete(
+            f"The file has {size:,} characters, and the limit is {MAX_DOCUMENT_CHARS:,}. "
+            "Work on the part that you need in a file of its own."
+        )
+    others = {path: it for path, it in cursor.buffers.items() if len(it) <= MAX_DOCUMENT_CHARS}
     before, after = _clean(cursor.before).removeprefix("\ufeff"), _clean(cursor.after)
     workspace = Workspace(
         configuration.root_of(cursor.path),
         configuration.trusts(cursor.path),
-        {path: normalised(text) for path, text in cursor.buffers.items()},
+        {path: normalised(text) for path, text in others.items()},
         configuration.bars_from(cursor.path),
         sandboxed=settings.sandbox != "none",
     )
@@ -85,4 +92,6 @@ def normalised(text: str) -> str:
 
 def _clean(text: str) -> str:
     """LF line ends, and none of the half characters that a UTF-16 editor can send."""
-    return re.sub(r"\r\n?", "\n", text).encode(errors="replace").decode()
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -91,7 +91,7 @@ class Signature:
     def _misfits(self, code: str, written: range) -> Iterator[tuple[str, int]]:
         """Only where the text wrote the end of the call or of the definition."""
         nearby = code[max(0, written.start - MAX_LIST_CHARS) : written.stop]
-        for function in self._definitions(code):
+        for function in {it.name: it for it in self._definitions(code)}.values():
             if function.name not in nearby or not self._is_plain(code, function):
                 continue
             mentions = re.findall(rf"(?<![\w.]){re.escape(function.name)}\b", code)

@@ -11,8 +11,10 @@ from .errors import GrammarError, Unsatisfiable
 from .gbnf import gbnf_to_lark
 from .lark import vet
 from .reader import Overwhelmed, Reader
+from .rehearsal import rehearse
 
 MAX_CHARS = 120_000
+REHEARSED_FROM_CHARS = 10_000
 MAX_PROBLEM_CHARS = 300
 
 
@@ -59,7 +61,12 @@ def compile_grammar(text: str, notation: str) -> tuple[str, Reader]:
     text = re.sub(r"\r\n?", "\n", text).removeprefix("\ufeff")
     if not text.strip():
         raise GrammarError("it is empty", 1)
+    if half := re.search("[\ud800-\udfff]", text):
+        line = text.count("\n", 0, half.start()) + 1
+        raise GrammarError(f"{half[0]!a} is half a character, which UTF-8 cannot hold", line)
     lark = NOTATIONS[notation](text)
+    if len(text) > REHEARSED_FROM_CHARS and (limit := rehearse(lark)):
+        raise GrammarError(f"compiling it takes more than {limit}. Make its terminals simpler")
     try:
         reader = Reader(lark)
         is_dead = not reader.read(b"")[1] and not reader.following(b"")[0]

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from ...engine import Outcome, Verdict
 from ..brackets import closing, outermost, unpaired
-from ..checkers import Error, stand_in
+from ..checkers import Error, Kind, stand_in
 from ..language import Insertion, Site
 from ..types import DOUBT_LOGW, Statement, Trial
 from ..vicinity import advance, vicinity
+from .cells import is_predefined
 from .checkers import SUFFIXES, may_be_overloaded, python_profile
 from .dynamic import why_dynamic
 from .environment import find_environment
@@ -71,6 +72,9 @@ class PythonProgram:
         return not _MAY_BE_TARGET.search(re.sub(r"[\w.]*$", "", code)) or _is_argument(code)
 
     def excuse(self, error: Error, trial: Trial) -> str | None:
+        marked = trial.source[error.start : error.end]
+        if error.kind is Kind.NAME and is_predefined(marked, self._site):
+            return f"a notebook has {marked} without an import"
         is_nested = unpaired(LEXICON.mask(trial.source[trial.start : error.start]).code)[1]
         if trial.is_open and not is_nested and may_be_overloaded(error):
             return "more arguments may select another overload"

@@ -34,7 +34,7 @@ def parse(source: str) -> ast.Module | None:
     with warnings.catch_warnings(action="ignore"):
         try:
             return ast.parse(re.sub("[\ud800-\udfff]", "x", source))
-        except (SyntaxError, ValueError, RecursionError):
+        except (SyntaxError, ValueError, MemoryError, RecursionError):
             return None
 
 
@@ -60,7 +60,7 @@ def find_subject(source: str, line: int) -> Subject | None:
                 min(it.lineno for it in (function, *function.decorator_list)),
                 owner,
                 ast.get_docstring(function, clean=False) or "",
-                any("cache" in ast.unparse(it) for it in function.decorator_list),
+                any("cache" in name for it in function.decorator_list for name in names_in(it)),
                 _callers(function.name, others),
                 tuple(it.name for it, _ in others if _is_empty(it)),
             )
@@ -73,12 +73,16 @@ def names_in(node: ast.AST) -> set[str]:
     return {name for name in names if isinstance(name, str)}
 
 
-def _functions(node: ast.AST, owner: str = "") -> Iterator[tuple[Function, str]]:
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, Function):
-            yield child, owner
-        elif not isinstance(child, ast.expr):
-            yield from _functions(child, child.name if isinstance(child, ast.ClassDef) else owner)
+def _functions(module: ast.AST) -> Iterator[tuple[Function, str]]:
+    """Each with its class. Not by recursion, since every `elif` is one level deeper."""
+    stack = [(module, "")]
+    while stack:
+        node, owner = stack.pop()
+        if isinstance(node, Function):
+            yield node, owner
+        elif not isinstance(node, ast.expr):
+            owner = node.name if isinstance(node, ast.ClassDef) else owner
+            stack += reversed([(child, owner) for child in ast.iter_child_nodes(node)])
 
 
 def _callers(name: str, functions: list[tuple[Function, str]]) -> frozenset[str]:

@@ -50,7 +50,7 @@ def stand_ins(site: Site) -> list[str]:
 
 def functions_in(source: str) -> list[Function]:
     """Not those inside another, which no test can name."""
-    return list(_functions(_parse(source), ""))
+    return list(_functions(_parse(source)))
 
 
 def function_at(source: str, line: int) -> Function | None:
@@ -71,8 +71,11 @@ def _parse(source: str) -> Node:
     return Parser(GRAMMAR).parse(source.encode(errors="replace")).root_node
 
 
-def _functions(parent: Node, implements_for: str) -> Iterator[Function]:
-    for node in parent.named_children:
+def _functions(root: Node) -> Iterator[Function]:
+    """Not by recursion, since every term of a sum is one level deeper."""
+    stack = [(root, "")]
+    while stack:
+        node, implements_for = stack.pop()
         body = node.child_by_field_name("body")
         if node.type == "function_item" and body:
             prelude = list(_prelude(node))
@@ -86,9 +89,9 @@ def _functions(parent: Node, implements_for: str) -> Iterator[Function]:
             )
         elif node.type == "impl_item" and node.child_by_field_name("trait"):
             name = re.search(r"(\w+)(?:<.*)?$", _text(node.child_by_field_name("type")), re.S)
-            yield from _functions(node, name[1] if name else "")
+            stack += [(it, name[1] if name else "") for it in reversed(node.named_children)]
         elif node.type != "token_tree":
-            yield from _functions(node, implements_for)
+            stack += [(it, implements_for) for it in reversed(node.named_children)]
 
 
 def _prelude(node: Node) -> Iterator[Node]:

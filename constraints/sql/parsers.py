@@ -49,7 +49,7 @@ def sqlite_prefix_objection(prefix: str) -> Objection | None:
 
 def _prepare(statement: str) -> Objection | None:
     is_explained = re.match(r"(?is)(?:\s|--[^\n]*|/\*.*?\*/)*+explain\b", statement)
-    with scratch_database() as database:
+    with scratch_database(compiles_queries=False) as database:
         try:
             database.execute(statement if is_explained else f"EXPLAIN {statement}")
         except sqlite3.Error as error:  # A missing table, say, is none of our business.
@@ -60,15 +60,15 @@ def _prepare(statement: str) -> Objection | None:
     return None
 
 
-def scratch_database() -> closing[sqlite3.Connection]:
-    """An empty one in memory, on which preparing a statement has no effect."""
+def scratch_database(*, compiles_queries: bool = True) -> closing[sqlite3.Connection]:
+    """An empty one in memory, on which preparing a statement has no effect.
+
+    A query is parsed before it is compiled, and only compiling can take any amount of memory.
+    """
+    denied = _ACT_WHEN_PREPARED + (() if compiles_queries else (sqlite3.SQLITE_SELECT,))
     database = sqlite3.connect(":memory:")
-    database.set_authorizer(_authorize)
+    database.set_authorizer(lambda action, *_: sqlite3.SQLITE_DENY if action in denied else 0)
     return closing(database)
-
-
-def _authorize(action: int, *_: str | None) -> int:
-    return sqlite3.SQLITE_DENY if action in _ACT_WHEN_PREPARED else sqlite3.SQLITE_OK
 
 
 def sqlglot_reads(statement: str, dialect: str) -> bool | None:

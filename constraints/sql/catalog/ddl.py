@@ -38,6 +38,7 @@ _COPIED_ROWS = re.compile(r"(?ms)^COPY [^\n]* FROM stdin;$.*?(?:^\\\.$|\Z)")
 
 @lru_cache(maxsize=32)
 def read_ddl(script: str, dialect: str) -> tuple[Change, ...]:
+    script = script.replace("\0", " ")
     script = _COPIED_ROWS.sub("", script) if "FROM stdin;" in script else script
     lexicon = lexicon_for(Site("", options={"dialect": dialect}))
     return tuple(_changes(script, lexicon))

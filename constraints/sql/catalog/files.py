@@ -49,11 +49,20 @@ def read_file(path: Path, dialect: str) -> Script | None:
             f"The schema in {path} cannot be read ({cause}). "
             "Mend the file, or name other sources in `sql.schema`."
         ) from None
-    text = data.decode(json.detect_encoding(data), errors="replace")
-    if "\0" in text[:1000]:
+    if data.startswith(b"PGDMP"):  # pg_dump's archive holds a DROP for each CREATE.
         return None
+    text = _decoded(data)
     changes = read_ddl(up_section(re.sub(r"\r\n?", "\n", text)), dialect)
+    if "\0" in text[:1000] and (not changes or path.suffix.lower() in DATABASE_SUFFIXES):
+        return None
     return Script(changes, path, is_partial=bool(changes) and len(data) == MAX_SCRIPT_BYTES)
+
+
+def _decoded(data: bytes) -> str:
+    """With no byte order mark, UTF-16 is known by its many NULs, and not by a stray one."""
+    encoding = json.detect_encoding(data)
+    is_stray = encoding.endswith(("-be", "-le")) and 10 * data.count(0) < len(data)
+    return data.decode("utf-8" if is_stray else encoding, errors="replace")
 
 
 def _read_database(path: Path) -> Script:

@@ -36,6 +36,10 @@ class Folder:
         """Does a look for changes take no more than a few milliseconds?"""
         return len(self._listings) + 10 * len(self._scripts) <= 200
 
+    def __contains__(self, path: Path) -> bool:
+        """Was it among the scripts at the last look, with DDL in it or not?"""
+        return self._scripts.get(path, (None, None))[1] is not None
+
     def read(self, excludes: Callable[[Path], bool]) -> tuple[Script, ...]:
         paths = list(self._walk(excludes)) if self._root.is_dir() else [self._root]
         self._scripts = {path: self._read(path) for path in paths if not excludes(path)}
@@ -45,10 +49,11 @@ class Folder:
             raise Unreadable(f"{self._root} {cause}. Name another source in `sql.schema`.")
         if len(self._listings) >= MAX_FOLDERS:
             scripts.append(Script((), is_partial=True))
-        return tuple(scripts)
+        return tuple(it for it in scripts if it.changes or it.is_partial)
 
     def _read(self, path: Path) -> tuple[Hashable, Script | None]:
-        version = stamp(path), stamp(journal_of(path))
+        is_script = path.name.lower().endswith(SCRIPT_SUFFIXES)
+        version = stamp(path), is_script or stamp(journal_of(path))
         known = self._scripts.get(path)
         return known if known and known[0] == version else (version, read_file(path, self._dialect))
 
@@ -74,13 +79,17 @@ class Folder:
                     continue
                 if entry.is_dir(follow_symlinks=False):
                     listing.folders.append(folder / entry.name)
-                elif self._is_source(folder / entry.name):
+                elif self._is_source(entry):
                     listing.files.append(folder / entry.name)
         return listing
 
-    def _is_source(self, path: Path) -> bool:
+    def _is_source(self, entry: os.DirEntry[str]) -> bool:
         """A link must not lead out of the workspace."""
-        if not path.name.lower().endswith(SCRIPT_SUFFIXES + DATABASE_SUFFIXES):
+        if not entry.name.lower().endswith(SCRIPT_SUFFIXES + DATABASE_SUFFIXES):
             return False
-        is_inside = path.is_file() and path.resolve().is_relative_to(self._root.resolve())
+        path = Path(entry)
+        if entry.is_symlink():
+            is_inside = path.is_file() and path.resolve().is_relative_to(self._root.resolve())
+        else:
+            is_inside = entry.is_file()
         return is_inside and not is_down(path.relative_to(self._root))

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from functools import lru_cache
 
 from ...language import Site
 from ..dialects import dialect_of
 from .changes import Create
 from .ddl import read_ddl
 from .sources import catalog_at
-from .tables import Table, Unreadable
+from .tables import Catalog, Table, Unreadable
 
 MAX_TABLES, MAX_COLUMNS = 40, 32
 CLOSE_CHARS, NEAR_CHARS = 300, 3000
@@ -24,12 +25,17 @@ def preamble(site: Site) -> str:
         catalog = catalog_at(replace(site, before=above, after=""))
     except Unreadable:  # The constraint tells the user.
         return ""
-    changes = read_ddl(above[-VISIBLE_CHARS:], dialect_of(site))
+    return _listing(catalog, above[-NEAR_CHARS:], below[:NEAR_CHARS], dialect_of(site))
+
+
+@lru_cache(maxsize=4)  # To rank thousands of tables takes a tenth of a second.
+def _listing(catalog: Catalog, above: str, below: str, dialect: str) -> str:
+    changes = read_ddl(above[-VISIBLE_CHARS:], dialect)
     visible = {it.table.name.key for it in changes if isinstance(it, Create)}
     statement = (
         above[-CLOSE_CHARS:].rpartition(";")[2] + " " + below[:CLOSE_CHARS].partition(";")[0]
     )
-    close, near = _stems(statement), _stems(f"{above[-NEAR_CHARS:]} {below[:NEAR_CHARS]}")
+    close, near = _stems(statement), _stems(f"{above} {below}")
     tables = [it for it in catalog if it.columns and it.name.key not in visible]
     tables.sort(key=lambda it: -(3 * _relevance(it, close) + _relevance(it, near)))
     return "".join(map(_line, tables[:MAX_TABLES]))

@@ -56,11 +56,11 @@ def _scripts(source: str, site: Site) -> Sequence[Script]:
         else ()
     )
     found = {it.path: it for it in saved}
-    found |= {it.path: it for it in _unsaved(path, found, site)}
+    found |= {it.path: it for it in _unsaved(path, folder, site)}
     return _arranged(tuple(found.values()), path, site.path)
 
 
-def _unsaved(root: Path, saved: dict[Path | None, Script], site: Site) -> Iterator[Script]:
+def _unsaved(root: Path, saved: Folder, site: Site) -> Iterator[Script]:
     """Open files count if they would be read from disk, or are not there yet."""
     for path, text in site.workspace.buffers.items():
         is_script = path.is_relative_to(root) and path.name.lower().endswith(SCRIPT_SUFFIXES)

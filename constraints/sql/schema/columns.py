@@ -70,6 +70,17 @@ def _check_stray(node: exp.Column, sources: list[Source], findings: Findings) ->
         findings.faults += fault_at(first, reason, is_curable=key in knowledge.columns)
 
 
+def check_container(node: exp.Column, findings: Findings) -> None:
+    """After an IN with no brackets comes a table in SQLite, and a list in DuckDB."""
+    knowledge, key, root = findings.knowledge, node.name.lower(), node.root()
+    known = {*knowledge.catalog.tables, *(it.alias.lower() for it in root.find_all(exp.CTE))}
+    if knowledge.dialect != "sqlite":
+        known |= {it.alias.lower() for it in root.find_all(exp.Alias)}
+        known |= knowledge.columns | knowledge.variables
+    if OPAQUE not in key and key not in known:
+        findings.guesses += fault_at(node.this, f"no such table: {node.name}")
+
+
 def _check_ambiguity(node: exp.Column, scope: Scope, findings: Findings) -> None:
     select, key = scope.owner, node.name.lower()
     having = [it.alias for it in scope.sources if key in it.table.columns]

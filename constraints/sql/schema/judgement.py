@@ -1,19 +1,26 @@
 """Judge a finished suggestion. Only the faults that it has a hand in count against it."""
 
+import re
+
 from ....engine import Verdict
 from ..statement import doubt, worst
 from .findings import Fault
 from .knowledge import Knowledge
 from .parsing import parse
 from .queries import query_at
-from .review import review
+from .review import TooComplex, review
 from .sqlite import sqlite_verdict
 from .statement import Statement
+
+_FIELD = re.compile(r"(?<!\$)\{[^\W\d]\w*\}")
 
 
 def judge(statement: Statement, knowledge: Knowledge) -> Verdict:
     tree = parse(statement.opaque, knowledge.dialect)
-    findings = review(tree, knowledge) if tree else None
+    try:
+        findings = review(tree, knowledge) if tree else None
+    except TooComplex as error:
+        return Verdict.abstained(str(error))
     verdicts = []
     if findings is None:
         verdicts.append(Verdict.abstained("the statement cannot be parsed"))
@@ -24,6 +31,11 @@ def judge(statement: Statement, knowledge: Knowledge) -> Verdict:
         ]
         if not findings.is_thorough or not (findings.names_a_table or statement.queries):
             verdicts.append(Verdict.abstained("the schema does not have all that it names"))
+    if not knowledge.is_template:  # Else a name in braces would be a way around every check.
+        fields = (
+            it for it in _FIELD.finditer(statement.code) if statement.holds_written(*it.span())
+        )
+        verdicts += [doubt(f"nothing in the file says that {it[0]} is filled in") for it in fields]
     if not (findings and findings.faults):
         verdicts.append(sqlite_verdict(statement, knowledge))
     return worst(verdicts)

@@ -38,6 +38,11 @@ class Knowledge:
         return frozenset(re.findall(r"\w+", self._code.lower()))
 
     @cached_property
+    def is_template(self) -> bool:
+        """Has the user written a field in braces, for a client to fill in?"""
+        return bool(re.search(r"\{[\w.:]*\}|\{\{", self._source))
+
+    @cached_property
     def functions(self) -> frozenset[str]:
         """Those that the code around the cursor calls."""
         return frozenset(re.findall(r"\b(\w+)\s*\(", self._code.lower()))
@@ -88,10 +93,11 @@ class Knowledge:
 
     def rules_out(self, name: Name) -> bool:
         """Would the catalog have this table if it existed?"""
-        if self.is_partial or self.catalog.tables.get(name.key):
+        if self.is_partial:
             return False
         if name.namespace in self.namespaces:
-            return not re.search(r"[./*@$]", name.key)  # A file, a wildcard or a link.
+            is_special = re.search(r"[./*@$]", name.key)  # A file, a wildcard or a link.
+            return not (is_special or self.catalog.tables.get(name.key))
         return self.dialect == "sqlite" and name.namespace[-1] in self.catalog.tables
 
     @cached_property

@@ -15,7 +15,7 @@ from .findings import Fault
 from .knowledge import Knowledge
 from .parsing import OPAQUE, made_opaque, parse_prefix, span
 from .queries import Query, queries_in, query_at
-from .review import review
+from .review import TooComplex, review
 
 LONG_CHARS = 1500
 """A longer statement is parsed only where a table or a table's column comes next."""
@@ -56,11 +56,14 @@ def outlook(stem: tuple[str, str], rest: tuple[str, str], knowledge: Knowledge) 
     tree, first_error = parse_prefix(whole, knowledge.dialect)
     if tree is None or first_error < at:
         return Outlook()
-    findings = review(tree, knowledge, is_whole=False)
-    faults = [it for it in findings.faults if not looks_ahead and _is_settled(it, queries, code)]
     names = (it for it in tree.find_all(exp.Identifier) if span(it) == (at, at + 1))
     node = next((it.parent for it in names), None)
-    expected = node and expect(node, findings.scopes, knowledge)
+    try:
+        findings = review(tree, knowledge, is_whole=False)
+        expected = node and expect(node, findings.scopes, knowledge)
+    except (TooComplex, RecursionError):
+        return Outlook()
+    faults = [it for it in findings.faults if not looks_ahead and _is_settled(it, queries, code)]
     if expected and looks_ahead:  # The suggestion could still bring a FROM clause of its own.
         expected = replace(expected, is_certain=False)
     return Outlook(faults, expected)

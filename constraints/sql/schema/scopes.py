@@ -91,6 +91,8 @@ class Scopes:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
         self._results: dict[int, Table] = {}
+        self._sources: dict[int, list[tuple[exp.Expr, Source]]] = {}
+        self._aliases: dict[int, list[tuple[exp.Expr, str]]] = {}
 
     def around(self, node: exp.Expr) -> list[Scope]:
         """Innermost first. Empty where names follow rules that we do not know."""
@@ -142,20 +144,32 @@ class Scopes:
     def _scope(self, owner: exp.Expr, path: list[exp.Expr]) -> Scope:
         """Nothing can refer to the subquery or the alias that it is a part of."""
         within = {id(it) for it in path}
-        nodes = [
-            it
-            for it in source_nodes(owner)
-            if not (isinstance(it, exp.Subquery) and id(it.this) in within)
+        sources = [
+            source
+            for node, source in self._sources_of(owner)
+            if not (isinstance(node, exp.Subquery) and id(node.this) in within)
         ]
-        sources = [self.source(it) for it in nodes]
         is_unread = isinstance(owner, exp.Delete) and not owner.this  # BigQuery needs no FROM.
         conflict = owner.args.get("conflict")
         sees_new_rows = conflict and conflict.args.get("duplicate")  # MySQL's, by any alias.
         if owner.args.get("match") or is_unread or (sees_new_rows and _names_rows(owner)):
             sources.append(Source("", UNKNOWN))
-        results = owner.expressions if isinstance(owner, exp.Select) else ()
-        aliases = [_alias_of(it).lower() for it in results if id(it) not in within]
-        return Scope(owner, sources, [it for it in aliases if it])
+        aliases = [key for result, key in self._aliases_of(owner) if id(result) not in within]
+        return Scope(owner, sources, aliases)
+
+    def _sources_of(self, owner: exp.Expr) -> list[tuple[exp.Expr, Source]]:
+        """Kept, like the aliases, since each column of the query asks for them."""
+        if id(owner) not in self._sources:
+            self._sources[id(owner)] = [(it, self.source(it)) for it in source_nodes(owner)]
+        return self._sources[id(owner)]
+
+    def _aliases_of(self, owner: exp.Expr) -> list[tuple[exp.Expr, str]]:
+        if id(owner) not in self._aliases:
+            results = owner.expressions if isinstance(owner, exp.Select) else ()
+            self._aliases[id(owner)] = [
+                (it, key) for it in results if (key := _alias_of(it).lower())
+            ]
+        return self._aliases[id(owner)]
 
     def _result(self, query: exp.Expr | None) -> Table:
         """The columns that a query gives."""

@@ -12,6 +12,7 @@ from ...brackets import closing, unpaired
 from ..catalog import Name
 from ..parsers import scratch_database, sqlite_objection, sqlite_prefix_objection
 from ..statement import doubt
+from .growth import is_explosive
 from .knowledge import Knowledge
 from .parsing import OPAQUE
 from .statement import Statement
@@ -40,6 +41,8 @@ def sqlite_verdict(statement: Statement, knowledge: Knowledge) -> Verdict:
     """A pass means only that SQLite has no objection."""
     if not _IS_QUERY.match(statement.code) or _TEMPLATE.search(statement.source):
         return Verdict.passed()
+    if is_explosive(statement):
+        return _syntax_verdict(statement, knowledge)
     with scratch_database() as database:
         if not _copy_tables(statement.source, knowledge, database):
             return Verdict.passed()

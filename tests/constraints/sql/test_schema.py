@@ -328,6 +328,18 @@ def test_bind_parameters_are_opaque(names, dialect, mark):
     )
 
 
+def test_a_field_in_braces_is_no_way_around_the_check(names):
+    names("SELECT ‸", doubts=["{name} FROM books;", "id FROM books WHERE id = {name};"])
+    names("SELECT ‸ FROM books WHERE id = {id};", accepts=["{name}", "title"])
+
+
+def test_a_table_does_not_pass_for_a_member_of_another(names):
+    names("SELECT\n  ‸\n", doubts=["books.readers"], tolerates=["books.title", "books.*"])
+    names("SELECT id FROM books WHERE ‸", doubts=["id IN novels;"])
+    names("WITH new AS (SELECT 1) SELECT id FROM books WHERE ‸", accepts=["id IN new;"])
+    names("SELECT * FROM ‸", rejects=["books.readers;"], dialect="sqlite")
+
+
 def test_templates_are_opaque(names):
     names("{{ config(a='b') }}\nSELECT ‸ FROM books", accepts=["title"], rejects=["author"])
     names("SELECT ‸ FROM {{ ref('x') }} x, books b", tolerates=["a, x.a"], rejects=["b.a"])

@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from treecoder.constraints import LANGUAGES
+from treecoder.constraints.sql.checkup import checkup
 from treecoder.engine import Outcome
 
 BOOKS = "-- It's the books\nCREATE TABLE books (\n    id int,\n    title text\n);\n"
@@ -216,3 +217,21 @@ def test_the_prompt_has_the_most_relevant_tables_first(project):
 def test_the_prompt_does_not_repeat_the_tables_just_above_the_cursor(project):
     before = BOOKS + "SELECT 1;\n" * 100 + "CREATE TABLE t (a int);\n"
     assert project.tables(before=before) == {"books": "id title"}
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["\0CREATE TABLE t (a int);", "-- \0\nCREATE TABLE t (a int);", "CREATE TABLE t (\0a int);"],
+)
+def test_a_stray_nul_does_not_hide_a_script(project, script):
+    project.write(
+        {"schema.sql": script, "dump.sql": "PGDMP\0CREATE TABLE t (b int); DROP TABLE t;"}
+    )
+    assert project.tables() == {"t": "a"}
+
+
+def test_the_doctor_tells_of_a_script_that_is_read_in_part(project, monkeypatch):
+    monkeypatch.setattr("treecoder.constraints.sql.catalog.files.MAX_SCRIPT_BYTES", 30)
+    project.write({"dump.sql": "CREATE TABLE t (a int);\n" + "-- data\n" * 9})
+    [finding] = checkup(project.site())
+    assert "too large to be read in full" in finding.detail
