@@ -6,7 +6,7 @@ import re
 import socket
 import subprocess
 import urllib.request
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, Protocol
@@ -27,6 +27,10 @@ class Completer(Protocol):
         """The hole's line once the first suggestion at `column` is accepted, if one is shown."""
         ...
 
+    def rest(self) -> None:
+        """Leave the CPU to the other side."""
+        ...
+
 
 def peak_memory_mb(completer: Completer) -> int:
     status = Path(f"/proc/{completer.pid}/status").read_text()
@@ -45,8 +49,7 @@ class TreeCoder:
         if self._open and self._open[0] is hole:
             _, document, typed = self._open
         else:
-            if self._open:
-                self._open[1].close()
+            self.rest()
             document, typed = self.editor.open(hole.path, hole.language, hole.with_line("")), 0
             document.cursor = sum(len(line) + 1 for line in hole.lines[: hole.number])
         document.type(hole.line[typed:column])
@@ -56,6 +59,11 @@ class TreeCoder:
     async def complete(self, hole: Hole, column: int) -> str | None:
         suggestions = await self.type_up_to(hole, column).ask()
         return hole.line[:column] + suggestions[0] if suggestions else None
+
+    def rest(self) -> None:
+        if self._open:
+            self._open[1].close()
+        self._open = None
 
 
 class Peer:
@@ -82,6 +90,9 @@ class Peer:
         written = self.call("/completion", request)["content"].rstrip()
         return typed + written if written else None
 
+    def rest(self) -> None:
+        """It does nothing between requests."""
+
     def call(self, path: str, body: object = None) -> Any:
         data = json.dumps(body).encode() if body else None
         with self._http.open(self._url + path, data) as response:
@@ -89,9 +100,11 @@ class Peer:
 
 
 @asynccontextmanager
-async def start_treecoder(threads: int, assignments: list[str]) -> AsyncIterator[TreeCoder]:
+async def start_treecoder(
+    threads: int, assignments: list[str], server: Sequence[str] = SERVER
+) -> AsyncIterator[TreeCoder]:
     settings = {"model": MODEL, "threads": threads, "inline": {"budget_ms": NO_DEADLINE_MS}}
-    command = [*SERVER, *(f"--set={assignment}" for assignment in assignments)]
+    command = [*server, *(f"--set={assignment}" for assignment in assignments)]
     async with Editor(settings=settings, command=command) as editor:
         await editor.ready()
         yield TreeCoder(editor)

@@ -34,6 +34,7 @@ async def type_lines(
                 started = time.perf_counter()
                 line = await completer.complete(hole, column)
                 found.append(Wait(1000 * (time.perf_counter() - started), index == 0, bool(line)))
+            completer.rest()
     return waits
 
 

@@ -17,6 +17,7 @@ async def fill(completers: Sequence[Completer], holes: Sequence[Hole]) -> list[l
     for hole in track(holes, "Holes", console=Console(stderr=True)):
         for completer, found in zip(completers, lines, strict=True):
             found.append(await completer.complete(hole, hole.column))
+            completer.rest()
     return lines
 
 

@@ -10,8 +10,10 @@ from ..constraints import Site
 from ..constraints.language import Amending
 from ..engine import (
     Answer,
+    Beam,
     Constraint,
     Model,
+    Node,
     Search,
     Termination,
     Tree,
@@ -19,6 +21,7 @@ from ..engine import (
     top_k,
     when_set,
 )
+from ..engine.retracing import Retracing
 from ..engine.search import Stepping
 from .document import Cursor, locate
 from .modes import InlineSettings
@@ -34,6 +37,7 @@ MAX_LINE_EXPANSIONS_PER_WIDTH = 40
 FINISHED_LOGP = math.log(0.5)
 """A line that is this likely to end at the cursor is left alone."""
 LOOKS_FINISHED = "The line looks finished."
+UNSURE = "Nothing is likely enough to show. Ask by hand, or lower `suggest.min_probability`."
 
 
 @dataclass(frozen=True)
@@ -57,8 +61,12 @@ def complete(
     budget_ms: int | None = None,
     cancel: Event | None = None,
     seed: int | None = None,
+    min_probability: float = 0.0,
 ) -> Completion:
-    """Search for what to insert at the cursor. Raises `NothingToComplete`."""
+    """Search for what to insert at the cursor. Raises `NothingToComplete`.
+
+    Nothing is suggested unless the best text has `min_probability` for each of its lines.
+    """
     out_of_time = after_seconds(budget_ms / 1000 if budget_ms else math.inf)
     settings = configuration.settings.inline
     cut_off = out_of_time | when_set(cancel or Event())
@@ -69,29 +77,43 @@ def complete(
     site = replace(site, stop=cut_off.urgent)
     names = [name for name in dict.fromkeys(settings.constraints) if name in language.constraints]
     constraints = [language.constraints[name](site) for name in names]
+    floor = _Floor(min_probability)
     search = Search(
         model,
         build_prompt(model, language, site, settings.context_tokens),
         constraints,
         ending=language.ending(site),
-        until=_settled(settings) | cut_off,
+        until=_settled(settings) | Termination(floor.is_out_of_reach) | cut_off,
         heal=True,
         seed=seed,
         only=settings.build_expansion(model.vocabulary),
     )
-    tree = search.run(settings.build_strategy())
+    strategy = settings.build_strategy()
+    tree = search.run(Retracing(strategy) if isinstance(strategy, Beam) else strategy)
 
     answers = top_k(tree, MAX_SUGGESTIONS + 1)
     if _is_finished(answers):
         return Completion((), _rejected(tree), LOOKS_FINISHED, tree.expansions, tree)
     shown = [answer for answer in answers if answer.text][:MAX_SUGGESTIONS]
-    suggestions = tuple(_suggestion(answer, constraints) for answer in shown)
     rejected = _rejected(tree)
-    if shown:
-        message = " ".join(f"Not checked in full by {outage}" for outage in shown[0].outages)
-    else:
-        message = _why_nothing(rejected, budget_ms, out_of_time.urgent())
+    if not shown or floor.excludes(shown[0]):
+        is_unsure = bool(shown) or floor.is_out_of_reach(tree)
+        message = _why_nothing(rejected, budget_ms, out_of_time.urgent(), is_unsure)
+        return Completion((), rejected, message, tree.expansions, tree)
+    suggestions = tuple(_suggestion(answer, constraints) for answer in shown)
+    message = " ".join(f"Not checked in full by {outage}" for outage in shown[0].outages)
     return Completion(suggestions, rejected, message, tree.expansions, tree)
+
+
+@dataclass(frozen=True)
+class _Floor:
+    probability: float
+
+    def excludes(self, it: Answer | Node) -> bool:
+        return math.exp(it.score / (1 + it.text.count(b"\n"))) < self.probability
+
+    def is_out_of_reach(self, tree: Tree) -> bool:
+        return bool(tree.active) and all(map(self.excludes, tree.active))
 
 
 def _suggestion(answer: Answer, constraints: list[Constraint[Any]]) -> Suggestion:
@@ -137,13 +159,17 @@ def _rejected(tree: Tree) -> tuple[Rejected, ...]:
     return rejections(sorted(tree.terminal, key=lambda node: -node.logp))
 
 
-def _why_nothing(rejected: tuple[Rejected, ...], budget_ms: int | None, late: bool) -> str:
+def _why_nothing(
+    rejected: tuple[Rejected, ...], budget_ms: int | None, late: bool, unsure: bool
+) -> str:
     if late:
         return (
             f"Nothing was ready within {budget_ms} ms. The next request goes on from here; "
             "on a slow machine, raise `inline.budget_ms`."
         )
-    if rejected:
-        first = rejected[0]
-        return f"Nothing passed the checks. The likeliest failed {first.constraint}: {first.reason}"
-    return "The model found nothing to add."
+    if not rejected:
+        return UNSURE if unsure else "The model found nothing to add."
+    failure = f"failed {rejected[0].constraint}: {rejected[0].reason}"
+    if unsure:
+        return f"{UNSURE} The likeliest of those rejected {failure}"
+    return f"Nothing passed the checks. The likeliest {failure}"

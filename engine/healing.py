@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from .constraint import Mask
-from .model import Model, Row, Stop, Tokens, View
+from .model import Model, Remembering, Row, Stop, Tokens, View, never
 from .truncation import truncated
 
 MAX_BACK_OFF = 4
@@ -39,6 +39,12 @@ class HealedPrompt:
         rows = self._conditioned | self._fetch(free, stop)
         return [rows[tokens] for tokens in continuations]
 
+    def remembers(self, continuation: Tokens) -> bool:
+        """Can its row be had without a forward pass?"""
+        if self._tail and not self._conditioned:
+            return bool(self._recall_tail())
+        return continuation in self._conditioned or self._is_at_hand(continuation)
+
     def with_one_of(
         self, wanted: Sequence[int] | Mask, continuation: Tokens, row: Row, stop: Stop
     ) -> Row:
@@ -69,9 +75,22 @@ class HealedPrompt:
 
     def _explore(self, stop: Stop) -> dict[Tokens, Row]:
         """The model's rows along the tail, and along other splits of it that the model likes."""
-        raw = self._step_along_tail(stop) if self._truncated else self._fetch_tail(stop)
+        if self._truncated:
+            raw = self._step_along_tail(stop)
+        else:
+            raw = self._recall_tail() or self._fetch_tail(stop)
         while detours := [path for path in self._likely_steps(raw) if path not in raw]:
             raw |= self._fetch(detours, stop)
+        return raw
+
+    def _recall_tail(self) -> dict[Tokens, Row]:
+        """The rows as far as the tail is likely, if the model has them all at hand."""
+        raw: dict[Tokens, Row] = {}
+        for n in range(len(self._tail)):
+            if not self._is_at_hand(path := self._tail[:n]):
+                is_needed = not raw or self._is_likely(n - 1, raw[path[:-1]])
+                return {} if is_needed else raw
+            raw |= self._fetch([path], never)
         return raw
 
     def _fetch_tail(self, stop: Stop) -> dict[Tokens, Row]:
@@ -87,14 +106,25 @@ class HealedPrompt:
         """
         raw: dict[Tokens, Row] = {}
         for n, typed in enumerate(self._tail):
-            path = self._tail[:n]
-            onward = sorted({typed, *self._vocabulary.starting_with(self._owed(path)).tolist()})
+            path, onward = self._tail[:n], self._onward(n)
             row = raw[path] = self.with_one_of(onward, path, self._fetch([path], stop)[path], stop)
             if row[onward].max() == -np.inf:  # The server did not say, so take the upper bound.
                 row[typed] = row.min(where=row > -np.inf, initial=0)
-            if row[typed] - _log_sum(row[onward]) < MIN_DETOUR_LOGP:
+            if not self._is_likely(n, row):
                 break
         return raw
+
+    def _onward(self, n: int) -> list[int]:
+        """The tail's `n`th token, and those that would restore all the rest in its place."""
+        covering = self._vocabulary.starting_with(self._owed(self._tail[:n]))
+        return sorted({self._tail[n], *covering.tolist()})
+
+    def _is_likely(self, n: int, row: Row) -> bool:
+        return row[self._tail[n]] - _log_sum(row[self._onward(n)]) >= MIN_DETOUR_LOGP
+
+    def _is_at_hand(self, continuation: Tokens) -> bool:
+        model = self._model
+        return isinstance(model, Remembering) and model.remembers(self.head + continuation)
 
     def _likely_steps(self, raw: dict[Tokens, Row]) -> Iterator[Tokens]:
         for path, row in raw.items():

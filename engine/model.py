@@ -1,7 +1,7 @@
 """The contract between the search and a language model."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol, TypeAlias
+from typing import Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,6 +84,13 @@ class LoadedModel(Model, Protocol):
     def forget(self) -> None:
         """Drop all that it remembers, so that it computes as a freshly loaded one would."""
         ...
+
+
+@runtime_checkable
+class Remembering(Protocol):
+    """A model that can tell which rows it has at hand."""
+
+    def remembers(self, path: Tokens) -> bool: ...
 
 
 class View:

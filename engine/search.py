@@ -109,6 +109,10 @@ class Search:
         rows = self._prompt.logprobs([node.tokens for node in nodes], self._until.urgent)
         return list(map(self._narrowed, map(self._masked, nodes, rows)))
 
+    def remembers(self, node: Node) -> bool:
+        """Can the node be expanded without a forward pass?"""
+        return self._prompt.remembers(node.tokens)
+
     def heed_stop(self) -> None:
         if self._until.urgent():
             raise Interrupted

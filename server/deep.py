@@ -43,6 +43,10 @@ class DeepMode:
         self._jobs: list[_Job] = []
         self._turn = asyncio.Lock()
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._jobs)
+
     async def offers(self, uri: str, position: types.Position) -> list[types.Command]:
         """Not every editor lets its user cancel from the progress bar, so that is an action too."""
         offers = [types.Command("Cancel TreeCoder's search", CANCEL)] if self._jobs else []

@@ -21,6 +21,7 @@ from ..completion import (
 from ..completion.document import is_in_comment, locate
 from ..completion.notebook import Cell
 from ..engine import Model, ModelError, Tree
+from .idle import IdleWork
 from .log import with_source
 from .session import Session
 from .status import NOTHING_TO_ADD, Outcome
@@ -40,11 +41,15 @@ class Request:
 
 
 class InlineMode:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, idle: IdleWork) -> None:
+        self._session, self._idle = session, idle
         self._in_flight: tuple[Request, asyncio.Task[Any]] | None = None
         self.last_search: tuple[str, Tree] | None = None
         """With its document's URI."""
+
+    @property
+    def is_busy(self) -> bool:
+        return self._in_flight is not None and not self._in_flight[1].done()
 
     def supersede(self, uri: str | None = None) -> asyncio.Task[Any] | None:
         """Have the request in flight answered now, empty. Given `uri`, only if it is for that."""
@@ -61,6 +66,7 @@ class InlineMode:
     async def suggest(self, request: Request) -> tuple[Suggestion, ...]:
         """Never raises: on a null or an error, editors leave the old ghost text up."""
         started = time.monotonic()
+        self._idle.stop()
         earlier, task, stop = self.supersede(), asyncio.current_task(), Event()
         self._in_flight = (request, task) if task else None
         try:
@@ -72,6 +78,8 @@ class InlineMode:
         finally:
             stop.set()
         self._tell(request.uri, outcome, round(1000 * (time.monotonic() - started)))
+        if not request.chosen:
+            self._idle.begin(request.uri, request.span.start)
         return outcome.completion.suggestions
 
     async def _outcome(self, request: Request, stop: Event) -> Outcome:
@@ -131,7 +139,14 @@ def _search(
     elif not (request.by_hand or suggest.in_comments) and is_in_comment(language, site):
         outcome = _silent("off here", "The cursor is in a comment: see `suggest.in_comments`.")
     else:
-        completion = complete(model, cursor, configuration, budget_ms=inline.budget_ms, cancel=stop)
+        completion = complete(
+            model,
+            cursor,
+            configuration,
+            budget_ms=inline.budget_ms,
+            cancel=stop,
+            min_probability=0 if request.by_hand else suggest.min_probability,
+        )
         is_late = 1000 * (time.monotonic() - started) >= inline.budget_ms
         outcome = Outcome(completion, "out of time" if is_late else "")
     enabled = [name for name in dict.fromkeys(inline.constraints) if name in language.constraints]

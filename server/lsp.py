@@ -21,6 +21,7 @@ from .accepting import ACCEPT, Import
 from .applying import apply
 from .capabilities import declares
 from .deep import CANCEL, IMPLEMENT, DeepMode
+from .idle import IdleWork
 from .inline import InlineMode, Request
 from .items import MENU, ghost_text, menu_entry
 from .options import SECTION, EditorOptions
@@ -47,7 +48,8 @@ class Server(LanguageServer):
         self.session = Session(options, self._send_status, self._show_error)
         self.deep = DeepMode(self, self.session)
         self._stage: tuple[str, bool] | None = None
-        self.inline = InlineMode(self.session)
+        self.idle = IdleWork(self.session, self._is_busy)
+        self.inline = InlineMode(self.session, self.idle)
         self.feature(types.INITIALIZE)(initialize)
         self.feature(types.INITIALIZED)(initialized)
         self.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)(did_change_configuration)
@@ -62,6 +64,9 @@ class Server(LanguageServer):
         self.command(ACCEPT)(accept)
         self.command(IMPLEMENT)(implement)
         self.command(CANCEL)(cancel)
+
+    def _is_busy(self) -> bool:
+        return self.inline.is_busy or self.deep.is_busy
 
     def _send_status(self, params: dict[str, Any]) -> None:
         stage = params["state"], "percent" in params
@@ -97,6 +102,7 @@ async def did_change_configuration(ls: Server, params: types.DidChangeConfigurat
         [changed] = await ls.workspace_configuration_async(question) or [None]
     else:
         return
+    ls.idle.stop()
     ls.session.change_settings(changed)
 
 
@@ -149,6 +155,7 @@ async def code_action(
 
 
 async def implement(ls: Server, uri: str, line: int) -> dict[str, Any]:
+    ls.idle.stop()
     return await ls.deep.run(uri, line, cast(Protocol, ls.protocol).cancellation())
 
 

@@ -84,6 +84,7 @@ class Protocol(LanguageServerProtocol):
         self._close(item.uri)
         encoding = self.workspace.position_encoding or "utf-16"
         self._ls.session.buffers[item.uri] = Buffer(item, encoding, file_uri)
+        self._ls.idle.begin(item.uri, types.Position(0, 0), item.text)
 
     def _change(
         self,
@@ -91,12 +92,16 @@ class Protocol(LanguageServerProtocol):
         changes: Sequence[types.TextDocumentContentChangeEvent],
     ) -> None:
         self._ls.inline.note_edit(document.uri)
+        self._ls.idle.stop()
         if buffer := self._ls.session.buffers.get(document.uri):
             buffer.version = document.version
             for change in changes:
                 buffer.apply(change)
+                if isinstance(change, types.TextDocumentContentChangePartial):
+                    self._ls.idle.begin(document.uri, change.range.start, change.text)
 
     def _close(self, uri: str) -> None:
         self._ls.inline.supersede(uri)
         self._ls.deep.cancel(uri)
+        self._ls.idle.stop(uri)
         self._ls.session.buffers.pop(uri, None)

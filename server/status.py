@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
 
 from ..completion import Completion
-from ..completion.inline import FINISHED_LOGP
+from ..completion.inline import FINISHED_LOGP, UNSURE
 from ..completion.results import outages
 from ..engine import Answer, top_k
 
@@ -57,6 +57,8 @@ class Outcome:
         completion = self.completion
         if completion.suggestions:
             return ", ".join([f"{latency_ms} ms", *(f"no {name}" for name in self._outages())])
+        if completion.message.startswith(UNSURE):
+            return "unsure"
         is_finished = any(it.logp >= FINISHED_LOGP for it in self._answers())
         is_all_rejected = completion.rejected and not is_finished
         return self.silence or ("nothing passed" if is_all_rejected else NOTHING_TO_ADD)

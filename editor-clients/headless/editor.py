@@ -15,7 +15,7 @@ from pygls.protocol import default_converter
 from .document import Document
 from .notebook import Notebook
 
-SERVER = (sys.executable, "-m", "treecoder.cli", "serve", "--stdio")
+SERVER = (sys.executable, "-P", "-m", "treecoder.cli", "serve", "--stdio")
 
 _CAPABILITIES: dict[str, Any] = {
     "window": types.WindowClientCapabilities(work_done_progress=True),

@@ -71,6 +71,9 @@ class LocalModel:
             self._foreground = paths
             return self._thread.submit(self._logprobs, paths, stop).result()
 
+    def remembers(self, path: Tokens) -> bool:
+        return path in self._rows
+
     def revision(self) -> str:
         return self._revision()
 

@@ -1,0 +1,39 @@
+"""Searches that nobody has asked for yet. They leave their work in the model's memory."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from threading import Event
+
+from ..engine import Model
+from .document import Cursor, is_in_comment, locate
+from .inline import LOOKS_FINISHED, complete
+from .sources import Configuration
+
+BUDGET_MS = 10_000
+"""For each of the two searches."""
+
+
+def work_ahead(model: Model, cursor: Cursor, configuration: Configuration, stop: Event) -> None:
+    """Search at the cursor, then on the line after its suggestion. Raises `NothingToComplete`."""
+    suggest = configuration.settings.suggest
+    if not suggest.in_comments and is_in_comment(*locate(cursor, configuration)):
+        return
+    search = partial(
+        complete, model, budget_ms=BUDGET_MS, cancel=stop, min_probability=suggest.min_probability
+    )
+    here = search(cursor, configuration)
+    if (here.suggestions or here.message == LOOKS_FINISHED) and not stop.is_set():
+        accepted = here.suggestions[0].text if here.suggestions else ""
+        search(_on_next_line(cursor, accepted), configuration)
+
+
+def _on_next_line(cursor: Cursor, accepted: str) -> Cursor:
+    """As after Enter at the line's end. A wrong indent costs little, since it is read last."""
+    rest = re.split(r"[\r\n]", cursor.after, maxsplit=1)[0]
+    before = cursor.before + accepted + rest
+    line = before.rpartition("\n")[2]
+    indent = line.removesuffix(line.lstrip())
+    if line.rstrip().endswith((":", "{", "(", "[")):
+        indent += "\t" if "\t" in indent else "    "
+    return replace(cursor, before=f"{before}\n{indent}", after=cursor.after[len(rest) :])

@@ -1,0 +1,48 @@
+"""The server with a toy model that remembers, and adds each new path to the file `COMPUTED`."""
+
+import json
+import os
+import time
+from pathlib import Path
+
+from treecoder.cli import main
+from treecoder.completion import loading
+from treecoder.engine import TableModel
+from treecoder.engine.model import Interrupted, never
+
+
+def note(text):
+    with Path(os.environ["COMPUTED"]).open("a") as computed:
+        computed.write(f"{json.dumps(text)}\n")
+
+
+class Toy(TableModel):
+    description, notes, seen = "a toy", (), frozenset()
+
+    def remembers(self, path):
+        return path in self.seen
+
+    def logprobs(self, paths, stop=never, *, background=False):
+        for path in set(paths) - self.seen:
+            note(text := self.vocabulary.decode(path).decode())
+            while "~" in text:
+                if stop():
+                    note("stopped")
+                    raise Interrupted
+                time.sleep(0.01)
+            self.seen |= {path}
+        return super().logprobs(paths)
+
+
+loading.load_model = lambda **_: Toy(
+    {
+        "": {"=": 0.5, "\n": 0.25, " ": 0.25},
+        "abcdefgi~:\t": {"": 1},
+        "=": {"1": 1},
+        "1": {"\n": 1},
+        ":": {"\n": 1},
+        "g=": {"+": 0.999, "1": 0.001},
+        "+": {"\n": 1},
+    }
+)
+main()
