@@ -28,6 +28,8 @@ MAX_PAUSE_SECONDS = 60
 """Between restarts. The pause doubles with each failure in a row."""
 IDLE_SECONDS = 15 * 60
 """After so long without a question, the process ends. The next question starts another."""
+MAX_GROWTH_MB, LULL_SECONDS, QUICK_START_SECONDS = 100, 5, 10
+"""ty and Pyright grow with each draft. One that is quick to start again ends in a mere lull."""
 
 _CONFIGURATION = (".toml", ".json", ".lock", ".cfg", ".pth", "")  # The last is for folders.
 
@@ -48,7 +50,7 @@ class Checker:
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
         self._changes: SimpleQueue[Changes] = SimpleQueue()
         self._busy_since: float | None = None
-        self._settles_at = math.inf
+        self._settles_at = self._max_mb = math.inf
         self._is_overdue = self._is_closed = False
         self._failures, self._failure, self._restart_at = 0, "", 0.0
         self._watcher = Watcher(profile.root, profile.libraries, self._note_changes)
@@ -119,8 +121,9 @@ class Checker:
                 self._busy_since = None
 
     def _next_job(self) -> _Job | None:
+        has_grown = self._client and self._client.connection.memory_mb() > self._max_mb
         try:
-            return self._jobs.get(timeout=IDLE_SECONDS)
+            return self._jobs.get(timeout=LULL_SECONDS if has_grown else IDLE_SECONDS)
         except Empty:
             self._release()
             return self._jobs.get()
@@ -134,7 +137,8 @@ class Checker:
 
     def _put(self, question: Callable[[Client], Answer]) -> Answer:
         is_new = self._client is None or self._client.connection.ended.done()
-        if is_new and time.monotonic() < self._restart_at:
+        began = time.monotonic()
+        if is_new and began < self._restart_at:
             raise Unavailable(self._failure)
         try:
             client = self._start() if is_new else self._client
@@ -154,6 +158,9 @@ class Checker:
                 self._restart_at = time.monotonic() + pause
             raise
         self._failures = 0
+        if is_new:
+            is_quick = time.monotonic() - began < QUICK_START_SECONDS
+            self._max_mb = client.connection.memory_mb() + MAX_GROWTH_MB if is_quick else math.inf
         return answer
 
     def _start(self) -> Client:

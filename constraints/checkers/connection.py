@@ -74,6 +74,11 @@ class Connection:
         self._cause = cause
         kill_family(self._process)
 
+    def memory_mb(self) -> int:
+        with suppress(psutil.Error):
+            return self._process.memory_info().rss >> 20
+        return 0
+
     @property
     def cause_of_end(self) -> str:
         name, status = self._profile.name, self._process.returncode

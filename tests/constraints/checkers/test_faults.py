@@ -96,10 +96,14 @@ def test_a_hung_checker_costs_one_budget_and_is_replaced(ask, monkeypatch):
     assert not process.is_running()
 
 
-def test_an_idle_checker_is_released_and_starts_again_on_demand(ask, monkeypatch):
+@pytest.mark.parametrize("pause", ["IDLE_SECONDS", "LULL_SECONDS"])
+def test_an_idle_or_grown_checker_is_released_and_starts_again_on_demand(ask, monkeypatch, pause):
+    monkeypatch.setattr(checker, "MAX_GROWTH_MB", -1000 if pause == "LULL_SECONDS" else 1000)
+    monkeypatch.setattr(checker, "QUICK_START_SECONDS", 120)
+    monkeypatch.setattr(checker, "LULL_SECONDS", 120)
     assert is_checked(ask())
     [process] = running()
-    monkeypatch.setattr(checker, "IDLE_SECONDS", 0.2)
+    monkeypatch.setattr(checker, pause, 0.2)
     ask()
     assert any(time.sleep(0.05) or not process.is_running() for _ in range(1200))
     assert is_checked(ask())
