@@ -16,6 +16,8 @@ class MockHub(ThreadingHTTPServer):
         self.files = {file.name: file.read_bytes() for file in folder.iterdir()}
         self.cuts_off = ""
         """The file of which only half is sent."""
+        self.refusal = None
+        """The status and the error code of every answer."""
         self._thread = Thread(target=self.serve_forever, args=[0.01])
 
     def open(self):
@@ -34,8 +36,11 @@ class MockHub(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
         hub, name = self.server, self.path.rpartition("/")[2]
-        self.send_response(200)
-        if "/resolve/" in self.path:
+        self.send_response(hub.refusal[0] if hub.refusal else 200)
+        if hub.refusal:
+            self.body = b"{}"
+            self.send_header("X-Error-Code", hub.refusal[1])
+        elif "/resolve/" in self.path:
             self.body = hub.files[name]
             self.send_header("ETag", hub.etag(name))
             self.send_header("X-Repo-Commit", COMMIT)

@@ -7,6 +7,8 @@ import torch
 from safetensors import safe_open
 from torch import Tensor
 
+from .folder import weight_files
+
 HEAD_ROWS = 8192
 """The output matrix is read in blocks: whole and in float32, it alone can take 500 MB."""
 
@@ -29,23 +31,29 @@ class Checkpoint:
             getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
         )
         self._files: dict[str, Path] = {}
-        for file in sorted(folder.glob("*.safetensors")):
+        for file in weight_files(folder):
             with safe_open(file, "pt") as tensors:
                 self._files |= dict.fromkeys(tensors.keys(), file)
+        self._embeddings, self._head = ends = "model.embed_tokens.weight", "lm_head.weight"
+        # A tied pair is saved under either name. If both are there, they may have grown apart.
+        saved = [name for name in ends if name in self._files]
+        if config.tie_word_embeddings and len(saved) == 1:
+            self._embeddings = self._head = saved[0]
 
     def tensor(self, name: str) -> Tensor:
         """Each tensor maps the file anew, so dropping it gives its pages back."""
         with safe_open(self._files[name], "pt") as tensors:
             return tensors.get_tensor(name)
 
+    def embeddings(self) -> Tensor:
+        return self.tensor(self._embeddings)
+
     def matrix(self, key: Key) -> Tensor:
         """[outputs, inputs], in float32."""
         kind, index = key
         if kind != "head":
             return self._fused(key, "weight")
-        tied = self.config.tie_word_embeddings
-        name = "model.embed_tokens.weight" if tied else "lm_head.weight"
-        return self.tensor(name)[index : index + HEAD_ROWS].to(torch.float32, copy=True)
+        return self.tensor(self._head)[index : index + HEAD_ROWS].to(torch.float32, copy=True)
 
     def bias(self, key: Key) -> Tensor | None:
         kind, layer = key

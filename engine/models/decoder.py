@@ -49,7 +49,7 @@ class Decoder:
         self._kv_heads: int = config.num_key_value_heads
         self._frequencies, self._rope_gain = self._rope()
         # The embeddings stay mapped from disk, where only the rows in use take memory.
-        self._embeddings = checkpoint.tensor("model.embed_tokens.weight")
+        self._embeddings = checkpoint.embeddings()
         layers = range(config.num_hidden_layers)
 
         def gain(name: str) -> Tensor:

@@ -11,6 +11,7 @@ from ..vocabulary import Vocabulary
 from . import hub
 from .checkpoint import Checkpoint
 from .decoder import Decoder, supports
+from .folder import revision, storage_of, tokenizer_config
 from .generic import GenericBackend
 from .lean import LeanBackend
 from .memory import raise_if_out_of_memory
@@ -37,20 +38,22 @@ def load(
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         size = config.get_text_config().vocab_size
-        vocabulary = read_vocabulary(tokenizer.backend_tokenizer, size)
+        vocabulary = read_vocabulary(tokenizer.backend_tokenizer, size, tokenizer_config(folder))
         if supports(config):
             checkpoint = Checkpoint(folder, config)
             backend, runtime = _lean(checkpoint, vocabulary, where, kernel, slot_bytes, report)
         else:
-            backend, runtime = _generic(folder, where, kernel)
+            backend, runtime, lacking = _generic(folder, where, kernel)
+            notes += _on_random_weights(name, lacking)
     except ModelError:
         raise
     except Exception as error:  # Damaged files fail in as many ways as there are readers.
         raise_if_out_of_memory(error, name)
         cause = f"{type(error).__name__}: {error}".partition("\n")[0]
+        storage = " and ".join(map(str, storage_of(folder)))
         raise ModelError(
             f"Model {name} could not be loaded ({cause}). "
-            f"Delete {hub.storage_of(folder)} if it is damaged, or set `model` to another."
+            f"Delete {storage} if it is damaged, or set `model` to another."
         ) from error
     chat, chat_notes = read_chat(name, folder, tokenizer.backend_tokenizer)
     return LocalModel(
@@ -58,7 +61,7 @@ def load(
         vocabulary,
         row_bytes=row_bytes,
         description=f"{name} on {where} ({runtime})",
-        revision=lambda: hub.revision(folder),
+        revision=lambda: revision(folder),
         notes=[*notes, *chat_notes],
         chat=chat,
     )
@@ -78,7 +81,8 @@ def _lean(
     return LeanBackend(decoder, weights, slots), str(weights.choice)
 
 
-def _generic(folder: Path, device: torch.device, kernel: str) -> tuple[Backend, str]:
+def _generic(folder: Path, device: torch.device, kernel: str) -> tuple[Backend, str, set[str]]:
+    """Also gives the names of the weights that the files lack."""
     if kernel == "auto":
         kernel = "float32" if device.type == "cpu" else "bfloat16"
     if kernel not in ("float32", "bfloat16", "float16"):
@@ -87,10 +91,25 @@ def _generic(folder: Path, device: torch.device, kernel: str) -> tuple[Backend, 
             'Set `kernel` to "auto", "float32", "bfloat16" or "float16".'
         )
     transformers.logging.disable_progress_bar()
-    network: Any = transformers.AutoModelForCausalLM.from_pretrained(
-        folder, dtype=getattr(torch, kernel), use_safetensors=True, trust_remote_code=False
+    loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
+        folder,
+        dtype=getattr(torch, kernel),
+        use_safetensors=True,
+        trust_remote_code=False,
+        # A model's configuration could name kernels here, to be fetched from the hub and run.
+        attn_implementation=None,
+        experts_implementation=None,
+        output_loading_info=True,
     )
-    return GenericBackend(network.to(device)), f"transformers, {kernel}"
+    network, findings = loaded
+    return GenericBackend(network.to(device)), f"transformers, {kernel}", findings["missing_keys"]
+
+
+def _on_random_weights(name: str, lacking: set[str]) -> list[str]:
+    """transformers makes up what is missing. That may be a part which text never reaches."""
+    if not lacking:
+        return []
+    return [f"{name} lacks weights, such as {min(lacking)}, so random ones stand in for them."]
 
 
 def _device(name: str) -> torch.device:

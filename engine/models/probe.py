@@ -136,7 +136,7 @@ def _record(checkpoint: Checkpoint, device: torch.device) -> Path:
     model = (checkpoint.config.name_or_path, checkpoint.config.to_json_string())
     facts = (model, device.type, hardware, platform.node(), torch.__version__, list(KERNELS))
     digest = hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
-    return user_cache_path("treecoder") / "kernels" / f"{digest}.json"
+    return user_cache_path("treecoder", appauthor=False) / "kernels" / f"{digest}.json"
 
 
 def _recall(record: Path) -> Choice | None:

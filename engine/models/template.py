@@ -1,6 +1,5 @@
 """A checkpoint's chat template, rendered once. Users' text never passes through it."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,7 @@ from tokenizers import Tokenizer
 from transformers.utils.chat_template_utils import render_jinja_template
 
 from ..chat import Chat
+from .folder import read_json, tokenizer_config
 
 _QUESTION, _ANSWER = "QUESTION-7f3a", "ANSWER-7f3a"
 
@@ -18,15 +18,6 @@ def read_chat(name: str, folder: Path, tokenizer: Tokenizer) -> tuple[Chat | Non
         return _read(folder, tokenizer), []
     except Exception as error:  # A template is a program, and the model works without it.
         return None, [f"The chat template of {name} failed ({error}), so it is shown files as is."]
-
-
-def tokenizer_config(folder: Path) -> dict[str, Any]:
-    """With each special token as a plain string."""
-    config = _json(folder / "special_tokens_map.json") | _json(folder / "tokenizer_config.json")
-    return {
-        key: value["content"] if key.endswith("_token") and isinstance(value, dict) else value
-        for key, value in config.items()
-    }
 
 
 def _read(folder: Path, tokenizer: Tokenizer) -> Chat | None:
@@ -63,11 +54,7 @@ def _template(folder: Path, config: dict[str, Any]) -> str | None:
 
 
 def _end_tokens(folder: Path, tokenizer: Tokenizer, config: dict[str, Any]) -> tuple[str, ...]:
-    ids = _json(folder / "generation_config.json").get("eos_token_id")
+    ids = read_json(folder / "generation_config.json").get("eos_token_id")
     ids = ids if isinstance(ids, list) else [ids]
     names = [tokenizer.id_to_token(id) for id in ids if id is not None]
     return tuple(filter(None, [config.get("eos_token"), *names]))
-
-
-def _json(file: Path) -> dict[str, Any]:
-    return json.loads(file.read_text(encoding="utf-8")) if file.is_file() else {}

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import Any
 
 from tokenizers import Tokenizer
@@ -15,12 +15,14 @@ _MARK = re.compile(r"▁?<\S+>|\[\S+\]")
 # Others list them among the ordinary words.
 _BARRED = re.compile(r"<[|｜]\w\S*[|｜]>")
 _BYTE = re.compile(r"<0x([0-9A-F]{2})>")
+_BYTE_OF = {char: bytes([byte]) for byte, char in bytes_to_unicode().items()}
 
 
-def read_vocabulary(tokenizer: Tokenizer, size: int) -> Vocabulary:
-    """`size` is the model's output width, which may exceed the tokenizer's by unused ids."""
+def read_vocabulary(tokenizer: Tokenizer, size: int, config: Mapping[str, Any] = {}) -> Vocabulary:
+    """`size` is the model's output width, and `config` what tokenizer_config.json holds."""
     spec = json.loads(tokenizer.to_str())
-    added = spec["added_tokens"]
+    # A model may have ids that its tokenizer lacks. It may also lack some that were added later.
+    added = spec["added_tokens"] = [it for it in spec["added_tokens"] if it["id"] < size]
     for token in added:
         token["special"] = token["special"] or bool(_MARK.fullmatch(token["content"]))
     for stage in ("normalizer", "pre_tokenizer"):
@@ -30,12 +32,15 @@ def read_vocabulary(tokenizer: Tokenizer, size: int) -> Vocabulary:
     literal.no_truncation()
     literal.no_padding()
 
-    spell = _speller(spec)
+    is_byte_level = "ByteLevel" in json.dumps([spec["pre_tokenizer"], spec["decoder"]])
+    # A byte-level vocabulary's added tokens are plain text. SentencePiece's mark spaces as ever.
+    spell = _byte_level if is_byte_level else _sentencepiece
+    spell_added = str.encode if is_byte_level else _sentencepiece
     words = literal.get_vocab(with_added_tokens=False)
     controls = {word: id for word, id in words.items() if _BARRED.fullmatch(word)}
     controls |= {token["content"]: token["id"] for token in added if token["special"]}
     pieces = {id: spell(word) for word, id in words.items()}
-    pieces |= {token["id"]: token["content"].encode() for token in added}
+    pieces |= {token["id"]: spell_added(token["content"]) for token in added}
     pieces |= dict.fromkeys(controls.values(), b"")
 
     def encode(text: str) -> list[int]:
@@ -44,20 +49,20 @@ def read_vocabulary(tokenizer: Tokenizer, size: int) -> Vocabulary:
 
     framed = literal.encode("a")
     start = framed.ids[: framed.special_tokens_mask.index(0)]
+    # Some checkpoints ask for a start token in their configuration alone, which transformers drops.
+    if not start and config.get("add_bos_token") and config.get("bos_token") in controls:
+        start = [controls[config["bos_token"]]]
     return Vocabulary([pieces.get(id, b"") for id in range(size)], encode, controls, start)
 
 
-def _speller(spec: dict[str, Any]) -> Callable[[str], bytes]:
-    """Byte-level vocabularies show each byte as a printable character; SentencePiece ones don't."""
-    if "ByteLevel" in json.dumps([spec["pre_tokenizer"], spec["decoder"]]):
-        byte_of = {char: bytes([byte]) for byte, char in bytes_to_unicode().items()}
-        return lambda word: b"".join(byte_of.get(char) or char.encode() for char in word)
+def _byte_level(word: str) -> bytes:
+    """Such a vocabulary shows each byte as a printable character."""
+    return b"".join(_BYTE_OF.get(char) or char.encode() for char in word)
 
-    def sentencepiece(word: str) -> bytes:
-        byte = _BYTE.fullmatch(word)
-        return bytes.fromhex(byte[1]) if byte else word.replace("▁", " ").encode()
 
-    return sentencepiece
+def _sentencepiece(word: str) -> bytes:
+    byte = _BYTE.fullmatch(word)
+    return bytes.fromhex(byte[1]) if byte else word.replace("▁", " ").encode()
 
 
 def _without_leading_space(stage: dict[str, Any] | None) -> dict[str, Any] | None:

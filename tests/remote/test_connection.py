@@ -8,6 +8,7 @@ from email.utils import formatdate
 import pytest
 
 from tests.conftest import SMALL_MODEL
+from tests.remote import bigrams
 from tests.remote.bigrams import PIECES
 from tests.remote.mock import Mock, failure
 from treecoder.engine import ModelError
@@ -69,6 +70,17 @@ def test_a_served_hub_id_gives_the_tokenizer_and_never_names_a_folder(
     assert tokenizer.chat.after == "<|im_end|>\n<|im_start|>assistant\n"
 
 
+def test_a_served_model_may_lack_added_tokens_but_no_others(connect, mock, tmp_path):
+    tokenizer = bigrams.tokenizer()
+    tokenizer.add_special_tokens(["<image>"])
+    tokenizer.save(str(tmp_path / "tokenizer.json"))
+    mock.models[0]["meta"] = {"n_vocab": len(PIECES)}
+    assert connect(mock.url, tokenizer=str(tmp_path)).vocabulary.pieces == PIECES
+    mock.models[0]["meta"] = {"n_vocab": 200}
+    with pytest.raises(ModelError, match="is not that of bigrams"):
+        connect(mock.url, tokenizer=str(tmp_path))
+
+
 @pytest.mark.parametrize("name", ["coder", "models/coder.gguf", "/models/coder", "../coder"])
 def test_any_other_name_calls_for_the_setting(name, connect, mock):
     mock.models[0]["id"] = name
@@ -99,6 +111,7 @@ def test_a_server_that_is_loading_is_waited_for(connect, mock):
         (cut_off, 3, "connection to .* failed"),
         (failure(401), 1, "refused the key"),
         (failure(400, "logprobs of 3 is more than allowed"), 1, r"Lower `remote\.top_j`"),
+        (failure(400, "logit_bias is not supported"), 1, "without speculative decoding"),
         (lambda it: it.send(200, "<html>"), 1, "does not answer as a completions server"),
         (lambda it: it.stream(["{"]), 1, "does not answer as a completions server"),
         (lambda it: it.stream([[]]), 1, "does not answer as a completions server"),

@@ -112,6 +112,8 @@ class Endpoint:
             return ModelError(f"{self.root} {fault} ({status}). Set {KEY_VARIABLE} to its key.")
         if status < 400:
             return ModelError(f"{answer} No redirect is followed. Set `model` to the final URL.")
+        if "logit_bias" in said:
+            return ModelError(f"{answer} Start the server without speculative decoding.")
         if "logprobs" in said:
             return ModelError(f"{answer} Lower `remote.top_j`.")
         return ModelError(f"{answer} Check `model` and the `[remote]` settings.")

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from typing import Self
 
 from tokenizers import Tokenizer
-from tokenizers.processors import TemplateProcessing
 
 from ...chat import Chat
 from ...model import ModelError
 from ...vocabulary import Vocabulary
 from .. import hub
-from ..template import read_chat, tokenizer_config
+from ..folder import tokenizer_config
+from ..template import read_chat
 from ..tokenizer import read_vocabulary
 from .replies import Served, Step
 
-_REMEDY = "Set `remote.tokenizer` to the served model's Hugging Face id, or to its folder."
+_REMEDY = hub.TOKENIZER.remedy
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.gguf)")
 
 
@@ -29,13 +29,13 @@ class LocalTokenizer:
     @classmethod
     def of(cls, served: Served, chosen: str, report: hub.Report) -> Self:
         name = chosen or _hub_id(served)
+        # What a server calls its model is never taken for a folder of this machine.
+        folder = hub.locate(hub.TOKENIZER, name, report, may_be_folder=bool(chosen))
         try:
-            # What a server calls its model is never taken for a folder of this machine.
-            folder = hub.find_tokenizer(name, report, may_be_folder=bool(chosen))
             tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-            _add_start(tokenizer, tokenizer_config(folder))
-            vocabulary = read_vocabulary(tokenizer, max(tokenizer.get_vocab().values()) + 1)
-        except Exception as error:  # The hub and the readers fail in many ways.
+            size = _width(tokenizer, served)
+            vocabulary = read_vocabulary(tokenizer, size, tokenizer_config(folder))
+        except Exception as error:  # The readers fail in many ways.
             cause = str(error).strip().partition("\n")[0].rstrip(".")
             raise ModelError(f"Tokenizer {name} could not be read ({cause}). {_REMEDY}") from error
         return cls(name, vocabulary, *read_chat(name, folder, tokenizer))
@@ -64,8 +64,9 @@ def _hub_id(served: Served) -> str:
     raise ModelError(f"The server's model, {served.id}, does not name its tokenizer. {_REMEDY}")
 
 
-def _add_start(tokenizer: Tokenizer, config: dict[str, str]) -> None:
-    """Some checkpoints ask for a start token in their configuration alone."""
-    if config.get("add_bos_token") and (start := config.get("bos_token")):
-        marks = [("start", tokenizer.token_to_id(start))]
-        tokenizer.post_processor = TemplateProcessing("start $A", special_tokens=marks)
+def _width(tokenizer: Tokenizer, served: Served) -> int:
+    """Less the added tokens that the served model lacks. It may not lack an ordinary one."""
+    width = max(tokenizer.get_vocab().values()) + 1
+    if served.meta and tokenizer.get_vocab_size(with_added_tokens=False) <= served.meta.n_vocab:
+        return min(width, served.meta.n_vocab)
+    return width

@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 
 from tests.toys import save_checkpoint
 from treecoder.engine import ModelError, load_model
@@ -79,6 +80,27 @@ def test_a_full_cache_evicts_and_recomputes(device, tmp_path):
     assert_matches(model, network, prompts)
     for prompt in prompts:
         assert_matches(model, network, [(*prompt, 1), (*prompt[:300], 2)])
+
+
+@pytest.mark.parametrize("head", ["alone", "grown apart"])
+def test_tied_weights_are_read_as_transformers_reads_them(head, tmp_path):
+    network = save_checkpoint(tmp_path, "llama", tie_word_embeddings=True)
+    tensors = load_file(file := tmp_path / "model.safetensors")
+    tensors["lm_head.weight"] = 2 * tensors["model.embed_tokens.weight"]
+    if head == "alone":
+        del tensors["model.embed_tokens.weight"]
+    save_file({name: it.clone() for name, it in tensors.items()}, file)
+    model = load_model(str(tmp_path), kernel="float32")
+    assert_matches(model, type(network).from_pretrained(tmp_path), [tokens(20)])
+
+
+@pytest.mark.parametrize("shard_size", ["100KB", "1GB"])
+def test_other_weights_in_the_folder_are_passed_over(shard_size, tmp_path):
+    network = save_checkpoint(tmp_path, "llama")
+    (tmp_path / "model.safetensors").unlink()
+    network.save_pretrained(tmp_path, max_shard_size=shard_size)
+    save_file({"model.norm.weight": torch.zeros(64)}, tmp_path / "model_old.safetensors")
+    assert_matches(load_model(str(tmp_path), kernel="float32"), network, [tokens(20)])
 
 
 def test_rows_are_kept_between_calls(tmp_path):

@@ -7,11 +7,13 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from huggingface_hub import constants
+from huggingface_hub import constants, snapshot_download
 
 from tests.mock_hub import COMMIT, MockHub
+from tests.remote.mock import Mock
 from tests.toys import save_checkpoint
-from treecoder.engine import ModelError, load_model
+from treecoder.engine import ModelError, RemoteOptions, load_model
+from treecoder.engine.model import Unavailable
 from treecoder.engine.models.hub import DEFAULT
 
 WEIGHTS = "model.safetensors"
@@ -43,6 +45,45 @@ def load(model="a/model", **options):
 def test_with_no_network_the_error_names_the_default_model_and_not_its_stand_in(hub):
     with pytest.raises(ModelError, match=f"Model {DEFAULT} .*out of reach.*Check the network"):
         load("auto")
+
+
+@pytest.mark.parametrize(
+    ("refusal", "message", "may_pass"),
+    [
+        ((401, "GatedRepo"), "is gated.*Accept its terms.*HF_TOKEN", False),
+        ((404, "RepoNotFound"), "no public model has that name", False),
+        ((403, ""), "answered 403.*Check HF_TOKEN", False),
+        ((429, ""), "answered 429", True),
+        ((503, ""), "answered 503", True),
+    ],
+)
+def test_a_refusal_is_named_and_only_an_outage_may_pass(hub, refusal, message, may_pass):
+    hub.refusal = refusal
+    hub.open()
+    with pytest.raises(ModelError, match=f"Model a/model .*{message}") as failure:
+        load()
+    assert isinstance(failure.value, Unavailable) == may_pass
+
+
+def test_a_served_models_tokenizer_fails_in_the_same_terms(hub, request):
+    request.addfinalizer((server := Mock()).close)
+    with pytest.raises(Unavailable, match=r"Tokenizer a/model .*out of reach"):
+        load(server.url, remote=RemoteOptions(tokenizer="a/model"))
+    hub.refusal = 401, "GatedRepo"
+    hub.open()
+    with pytest.raises(ModelError, match=r"is gated.*HF_TOKEN.*Set `remote\.tokenizer`"):
+        load(server.url, remote=RemoteOptions(tokenizer="a/model"))
+
+
+def test_offline_mode_uses_what_another_program_has_fetched(hub, monkeypatch):
+    needed = [*hub.files]
+    hub.files["trainer_state.json"] = b"{}"
+    hub.open()
+    snapshot_download("a/model", allow_patterns=needed)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert load().revision() == COMMIT
+    with pytest.raises(ModelError, match="HF_HUB_OFFLINE is set"):
+        load("another/model")
 
 
 def test_a_broken_download_leaves_no_part_and_the_next_try_completes_it(hub, tmp_path, monkeypatch):
@@ -82,6 +123,17 @@ def test_the_remedy_for_a_damaged_download_works(hub, tmp_path, name):
     assert named.is_relative_to(tmp_path)
     shutil.rmtree(named)
     assert load().revision() == COMMIT
+
+
+def test_the_remedy_names_a_file_in_the_store_that_models_share(hub, tmp_path):
+    hub.open()
+    load()
+    blob, shared = next(tmp_path.glob(f"*/blobs/{hub.etag(WEIGHTS)}")), tmp_path / "shared"
+    shared.write_bytes(bytes(blob.stat().st_size))
+    blob.unlink()
+    blob.symlink_to(shared)
+    with pytest.raises(ModelError, match=re.escape(f"Delete {blob.parents[1]} and {shared} if")):
+        load()
 
 
 @pytest.mark.parametrize("junk", [b"", b"\0" * 40])

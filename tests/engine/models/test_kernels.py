@@ -3,7 +3,7 @@ import torch
 
 from tests.toys import save_checkpoint
 from treecoder.engine import load_model
-from treecoder.engine.models import KERNEL_NAMES, kernels
+from treecoder.engine.models import KERNEL_NAMES, kernels, probe
 from treecoder.engine.models.kernels import KERNELS, Kernel
 from treecoder.engine.models.probe import choose
 from treecoder.engine.models.weights import Choice
@@ -49,7 +49,7 @@ def test_choice_of_kernels(timings, choice):
 
 @pytest.fixture
 def load(tmp_path, monkeypatch):
-    monkeypatch.setattr("treecoder.engine.models.probe.user_cache_path", lambda _: tmp_path / "c")
+    monkeypatch.setattr(probe, "user_cache_path", lambda *_, **__: tmp_path / "c")
     monkeypatch.setattr("psutil.cpu_percent", lambda _: 0)
     save_checkpoint(tmp_path / "model", "qwen2")
 

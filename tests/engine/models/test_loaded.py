@@ -8,7 +8,7 @@ import pytest
 from tests.toys import save_checkpoint
 from treecoder.engine import load_model
 from treecoder.engine.model import Interrupted
-from treecoder.engine.models import hub
+from treecoder.engine.models.folder import revision
 
 PROMPT = tuple(range(1, 200))
 
@@ -34,7 +34,7 @@ def test_after_forgetting_it_does_a_fresh_models_work_and_gets_its_bits(model_ty
 
 def test_a_snapshots_revision_is_its_commit(small_model_folder):
     main = small_model_folder.parents[1] / "refs/main"
-    assert hub.revision(small_model_folder) == main.read_text().strip()
+    assert revision(small_model_folder) == main.read_text().strip()
 
 
 @pytest.mark.parametrize("file", ["model.safetensors", "config.json", "tokenizer.json"])
@@ -43,9 +43,9 @@ def test_a_folders_revision_follows_the_models_files_alone(file, tmp_path):
     copy = shutil.copytree(tmp_path / "first", tmp_path / "second")
     (copy / "results.json").write_text("{}")
     model = load_model(str(copy), kernel="float32")
-    original = hub.revision(tmp_path / "first")
+    original = revision(tmp_path / "first")
     assert model.revision() == original
     with (copy / file).open("ab") as stream:
         stream.write(b" ")
-    assert hub.revision(copy) != original
+    assert revision(copy) != original
     assert model.revision() == original

@@ -1,4 +1,7 @@
+import json
+
 import pytest
+from safetensors.torch import load_file, save_file
 
 from tests.conftest import SMALL_MODEL
 from tests.toys import save_checkpoint
@@ -42,6 +45,31 @@ def test_pickled_weights_are_not_loaded(tmp_path):
     (tmp_path / "model.safetensors").rename(tmp_path / "pytorch_model.bin")
     with pytest.raises(ModelError, match="safetensors"):
         load_model(str(tmp_path))
+
+
+def amend(file, **values):
+    file.write_text(json.dumps(json.loads(file.read_text()) | values))
+
+
+def test_a_configuration_cannot_ask_for_a_kernel_from_the_hub(tmp_path, offline):
+    save_checkpoint(tmp_path, "gpt2")
+    amend(tmp_path / "config.json", attn_implementation="nobody/nothing")
+    assert load_model(str(tmp_path)).notes == ()
+
+
+def test_the_user_is_told_of_weights_that_transformers_makes_up(tmp_path):
+    save_checkpoint(tmp_path, "gpt2")
+    tensors = load_file(file := tmp_path / "model.safetensors")
+    save_file({name: it.clone() for name, it in tensors.items() if "wpe" not in name}, file)
+    [note] = load_model(str(tmp_path)).notes
+    assert "lacks weights, such as transformer.wpe.weight" in note
+
+
+@pytest.mark.parametrize(("is_asked_for", "start"), [(True, (256,)), (False, ())])
+def test_a_start_token_that_only_the_configuration_asks_for_is_used(is_asked_for, start, tmp_path):
+    save_checkpoint(tmp_path, "llama")
+    amend(tmp_path / "tokenizer_config.json", add_bos_token=is_asked_for, bos_token="<|endoftext|>")
+    assert load_model(str(tmp_path), kernel="float32").vocabulary.start == start
 
 
 @pytest.mark.parametrize("file", ["model.safetensors", "config.json", "tokenizer.json"])

@@ -49,6 +49,18 @@ def test_a_barred_mark_among_the_ordinary_words_is_a_control():
     assert read_vocabulary(tokenizer, 3).controls == {"<｜fim▁hole｜>": 2}
 
 
+def test_an_added_run_of_spaces_is_spelt_as_spaces():
+    tokenizer = sentencepiece("normalizer")
+    tokenizer.add_tokens(["▁▁"])
+    assert read_vocabulary(tokenizer, 300).pieces[tokenizer.token_to_id("▁▁")] == b"  "
+
+
+def test_added_tokens_that_the_model_lacks_are_never_used():
+    vocabulary = read_vocabulary(byte_tokenizer(special=["<s>", "<PRE>"], added=["    "]), 257)
+    assert vocabulary.controls == {"<s>": 256}
+    assert vocabulary.decode(vocabulary.encode("    <PRE>")) == b"    <PRE>"
+
+
 def test_the_start_token_is_the_one_that_the_tokenizer_adds():
     assert VOCABULARIES["bytes"].start == ()
     assert VOCABULARIES["prepend"].start == (1,)
