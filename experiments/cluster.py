@@ -27,6 +27,11 @@ class Cluster:
         self._address, self._report, self._revision = address, report, ""
         try:
             self._client: Any = Client(address, timeout=CONNECT_S, set_as_default=False)
+        except (TypeError, RuntimeError) as error:  # The address and Dask's TLS settings disagree.
+            raise ExperimentError(
+                f"Dask cannot connect to {address} ({error}). "
+                "Check the address, and distributed.comm.tls in Dask's configuration."
+            ) from None
         except (OSError, ValueError) as error:
             raise ExperimentError(
                 f"No Dask scheduler answers at {address} ({error}). "

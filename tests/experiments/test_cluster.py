@@ -54,10 +54,13 @@ def test_a_cluster_that_loses_a_worker_finds_what_one_machine_does(scores, here,
     assert len({str(it["answers"]) for it in findings(here / "near")}) > 1
 
 
-def test_an_address_with_no_scheduler_is_named(command, monkeypatch):
+@pytest.mark.parametrize(
+    ("scheme", "message"), [("tcp", "No Dask scheduler answers at"), ("tls", "cannot connect to")]
+)
+def test_an_address_that_is_of_no_use_is_named(scheme, message, command, monkeypatch):
     monkeypatch.setattr("treecoder.experiments.cluster.CONNECT_S", 0.2)
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{unheard.getsockname()[1]}"
+        address = f"{scheme}://127.0.0.1:{unheard.getsockname()[1]}"
         refused = command("eval", "mbpp", "--data", "mbpp.jsonl", "--cluster", address)
-    assert refused.exit_code == 2 and f"No Dask scheduler answers at {address}" in refused.stderr
+    assert refused.exit_code == 2 and f"{message} {address}" in refused.stderr
