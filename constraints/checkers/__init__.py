@@ -3,8 +3,9 @@
 from .checker import Checker
 from .client import Client, Draft
 from .connection import kill_family
-from .pool import checker_for, close_checkers, scratch_folder, stand_in
+from .pool import checker_for, close_checkers
 from .profile import Error, Kind, Profile, Unavailable
+from .scratch import scratch_folder, stand_in
 from .watcher import Changes, Watcher, source_files
 
 __all__ = [

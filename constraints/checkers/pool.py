@@ -1,16 +1,11 @@
 """The checkers that this process has running. They end with it."""
 
 import atexit
-import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
-from pathlib import Path
 from threading import Lock
 
 from .checker import Checker
-from .profile import Profile, Unavailable
+from .profile import Profile
+from .scratch import remove_scratch_folder
 
 MAX_CHECKERS = 8
 """Beyond this, the one that has gone unused the longest is ended."""
@@ -28,38 +23,9 @@ def checker_for(profile: Profile) -> Checker:
     return checker
 
 
-@cache
-def scratch_folder() -> Path:
-    """For configuration of our own, and for the stand-ins of buffers that have no path."""
-    with _needing_room():
-        return Path(tempfile.mkdtemp(prefix="treecoder-")).resolve()
-
-
-def stand_in(path: Path | None, suffix: str) -> Path:
-    """A path for a buffer that has none, or whose name its checker would pass over."""
-    if path:
-        return path.with_name(path.name.replace(".", "_") + suffix)
-    with _needing_room():
-        (file := scratch_folder() / f"untitled{suffix}").touch()
-    return file
-
-
-@contextmanager
-def _needing_room() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise Unavailable(
-            f"The checker needs a temporary folder ({error.strerror}). "
-            "Make room on the disk, or set TMPDIR to another folder."
-        ) from None
-
-
 @atexit.register
 def close_checkers() -> None:
     with _lock:
         while _running:
             _running.pop().close()
-        if scratch_folder.cache_info().currsize:
-            shutil.rmtree(scratch_folder(), ignore_errors=True)
-            scratch_folder.cache_clear()
+        remove_scratch_folder()
