@@ -16,9 +16,9 @@ _CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("ut
 class Buffer:
     """pygls' own documents also break lines at form feeds and U+2028, which LSP does not."""
 
-    def __init__(self, item: types.TextDocumentItem, encoding: str, file_uri: str = "") -> None:
-        """For a cell, `file_uri` is that of its notebook."""
-        path = to_fs_path(file_uri or item.uri)
+    def __init__(self, item: types.TextDocumentItem, encoding: str, notebook_uri: str = "") -> None:
+        """A cell takes the path of its notebook."""
+        path = to_fs_path(notebook_uri or item.uri)
         self.path = Path(path) if path else None
         self.version = item.version
         self.language_id = item.language_id

@@ -51,7 +51,7 @@ class DeepMode:
         """Not every editor lets its user cancel from the progress bar, so that is an action too."""
         offers = [types.Command("Cancel TreeCoder's search", CANCEL)] if self._jobs else []
         try:
-            cursor = self._session.cursor(uri, position)
+            cursor = self._session.buffers.cursor(uri, position)
             configuration = self._session.options.configuration(cursor.path)
             task = await asyncio.to_thread(find_task, cursor, configuration)
         except (NothingToComplete, SettingsError):
@@ -97,7 +97,7 @@ class DeepMode:
 
     async def _implement(self, job: _Job, position: types.Position) -> tuple[bool, str]:
         session, ls = self._session, self._ls
-        cursor = session.cursor(job.uri, position)
+        cursor = session.buffers.cursor(job.uri, position)
         buffer, configuration = session.buffers[job.uri], session.options.configuration(cursor.path)
         version, title = buffer.version, find_task(cursor, configuration).stubs.action
         async with progress(ls, title, on_cancel=job.cancel.set, fallback=session.report) as report:

@@ -55,7 +55,7 @@ class IdleWork:
         # A remote model is not one that remembers, so it is sent nothing unasked.
         if not (model and isinstance(model, Remembering)) or self._is_busy():
             return
-        at = session.cursor(uri, start)
+        at = session.buffers.cursor(uri, start)
         cursor = replace(at, before=at.before + at.after[:onward], after=at.after[onward:])
         configuration = session.options.configuration(cursor.path)
         if (above := session.buffers.cells_above(uri)) is not None:

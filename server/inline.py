@@ -100,7 +100,7 @@ class InlineMode:
         session, uri = self._session, request.uri
         if (model := session.usable_model()) is None:
             return _silent("no model", "")
-        cursor = session.cursor(uri, request.span.start)
+        cursor = session.buffers.cursor(uri, request.span.start)
         after = session.buffers[uri].cursor(request.span.end).after
         cursor = replace(cursor, before=cursor.before + request.chosen, after=after)
         configuration = session.options.configuration(cursor.path)

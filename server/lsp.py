@@ -27,6 +27,7 @@ from .items import MENU, ghost_text, menu_entry
 from .options import SECTION, EditorOptions
 from .protocol import Protocol
 from .session import Session
+from .sync import Sync
 
 _NO_SEARCH = "There is nothing to explain yet. Ask for a suggestion first."
 # Without the "*", a client that is built on lsprotocol cannot read the answer to `initialize`.
@@ -50,6 +51,7 @@ class Server(LanguageServer):
         self._stage: tuple[str, bool] | None = None
         self.idle = IdleWork(self.session, self._is_busy)
         self.inline = InlineMode(self.session, self.idle)
+        Sync(self, self.session.buffers, self.inline, self.deep, self.idle).take_over()
         self.feature(types.INITIALIZE)(initialize)
         self.feature(types.INITIALIZED)(initialized)
         self.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)(did_change_configuration)
@@ -94,10 +96,9 @@ def initialized(ls: Server, _params: types.InitializedParams) -> None:
 
 async def did_change_configuration(ls: Server, params: types.DidChangeConfigurationParams) -> None:
     """Some editors send the settings along, and others wait to be asked."""
-    workspace = ls.client_capabilities.workspace
     if isinstance(params.settings, dict) and SECTION in params.settings:
         changed = params.settings[SECTION]
-    elif workspace and workspace.configuration:
+    elif declares(ls, "workspace.configuration"):
         question = types.ConfigurationParams([types.ConfigurationItem(section=SECTION)])
         [changed] = await ls.workspace_configuration_async(question) or [None]
     else:
@@ -107,7 +108,8 @@ async def did_change_configuration(ls: Server, params: types.DidChangeConfigurat
 
 
 def did_change_folders(ls: Server, _params: types.DidChangeWorkspaceFoldersParams) -> None:
-    ls.session.adopt(ls.session.options.with_folders(list(ls.workspace.folders)))
+    uris = [it.uri for it in ls.workspace.folders.values()]  # Its keys are decoded already.
+    ls.session.adopt(ls.session.options.with_folders(uris))
 
 
 async def inline_completion(

@@ -5,9 +5,7 @@ from collections.abc import Callable, Sequence
 from threading import Event
 from typing import Any
 
-from lsprotocol import types
-
-from ..completion import Cursor, SettingsError
+from ..completion import SettingsError
 from ..completion.loading import ModelRecipe
 from ..completion.workspace import log_file
 from ..engine import Model, ModelError
@@ -49,18 +47,16 @@ class Session:
             self._show_error(message := f"The earlier settings stay in force. Bad {error}")
             self.report(message)
 
-    def cursor(self, uri: str, position: types.Position) -> Cursor:
-        """Raises `NothingToComplete`."""
-        return self.buffers.cursor(uri, position)
-
     def usable_model(self) -> Model | None:
         """None while it loads, and if it or the settings could not be loaded."""
         self._refresh()
         return None if self._settings_error else self._loader.model
 
     async def loaded_model(self, cancel: Event) -> Model | None:
-        """Waits while it loads. None if cancelled meanwhile. Raises `ModelError`."""
+        """Waits while it loads. None if cancelled. Raises `ModelError` or `SettingsError`."""
         self._refresh()
+        if self._settings_error:  # Then no load may ever have begun.
+            raise SettingsError(self._settings_error)
         while self._loader.status.state == "loading" and not cancel.is_set():
             await asyncio.sleep(0.05)
         if self._loader.status.state == "error":

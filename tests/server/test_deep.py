@@ -6,18 +6,13 @@ from pathlib import Path
 
 import pytest
 from lsprotocol import types
+from pygls.exceptions import JsonRpcRequestCancelled
 
 from treecoder.headless import Editor
 
 STUB = '# 🧺\ndef double(x):\n    """\n    >>> double(3)\n    6\n    """\n    pass'
 DONE = STUB.replace("pass", "return x + x")
 SETTINGS = {"trusted": True, "deep": {"constraints": ["syntax", "tests"]}}
-
-
-@pytest.fixture(scope="module")
-def run():
-    with asyncio.Runner() as runner:
-        yield lambda coroutine: runner.run(asyncio.wait_for(coroutine, 300))
 
 
 @pytest.fixture(scope="module")
@@ -135,9 +130,10 @@ def test_cancelling_the_request_frees_the_way_for_the_next(
         answer = editor.protocol.send_request_async(types.WORKSPACE_EXECUTE_COMMAND, params, "it")
         await until_searching(editor)
         editor.protocol.notify(types.CANCEL_REQUEST, types.CancelParams("it"))
-        await asyncio.gather(answer, return_exceptions=True)
+        await answer
 
-    run(scenario())
+    with pytest.raises(JsonRpcRequestCancelled):
+        run(scenario())
     assert meanwhile(document)["applied"] and document.text == DONE
 
 

@@ -14,12 +14,6 @@ SETTINGS = {"inline": {"budget_ms": 120_000, "constraints": ["syntax"]}}
 
 
 @pytest.fixture(scope="module")
-def run():
-    with asyncio.Runner() as runner:
-        yield lambda coroutine: runner.run(asyncio.wait_for(coroutine, 120))
-
-
-@pytest.fixture(scope="module")
 def record(tmp_path_factory):
     return tmp_path_factory.mktemp("idle") / "computed"
 

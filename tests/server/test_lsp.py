@@ -18,12 +18,6 @@ PETS = (
 
 
 @pytest.fixture(scope="module")
-def run():
-    with asyncio.Runner() as runner:
-        yield lambda coroutine: runner.run(asyncio.wait_for(coroutine, 240))
-
-
-@pytest.fixture(scope="module")
 def start(run, tmp_path_factory):
     editors = []
 
