@@ -5,6 +5,7 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
+from filelock import FileLock
 from platformdirs import user_config_path, user_log_path
 
 MARKERS = ("treecoder.toml", "pyproject.toml", "setup.py", "Cargo.toml", "dbt_project.yml", ".git")
@@ -56,12 +57,13 @@ def change_trust(folder: Path, *, trusted: bool) -> str:
 
 
 def set_trust(folder: Path, *, trusted: bool) -> None:
-    folders = {*_trusted()} - {folder.resolve()} | ({folder.resolve()} if trusted else set())
     file = _trust_file()
     file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_suffix(".new")
-    draft.write_text("".join(f"{it}\n" for it in sorted(folders)), encoding="utf-8")
-    draft.replace(file)
+    with FileLock(file.with_suffix(".lock")):  # Or another editor's change could undo this one.
+        folders = {*_trusted()} - {folder.resolve()} | ({folder.resolve()} if trusted else set())
+        draft = file.with_suffix(".new")
+        draft.write_text("".join(f"{it}\n" for it in sorted(folders)), encoding="utf-8")
+        draft.replace(file)
 
 
 def _trust_file() -> Path:

@@ -1,9 +1,16 @@
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from treecoder.completion import Settings, SettingsError, configure
-from treecoder.completion.workspace import TrustError, change_trust, find_workspace, set_trust
+from treecoder.completion.workspace import (
+    TrustError,
+    change_trust,
+    find_workspace,
+    is_trusted,
+    set_trust,
+)
 
 
 def test_later_sources_win_key_by_key_and_excludes_add_up(tmp_path, user_config):
@@ -97,6 +104,15 @@ def test_a_workspace_chooses_the_model_only_once_trusted(key, tmp_path):
     assert configure([tmp_path], {}).settings.model == str(tmp_path / "weights")
     set_trust(tmp_path, trusted=False)
     assert configure([tmp_path], {}).settings.model == "auto"
+
+
+def test_changes_of_trust_at_the_same_time_all_count(tmp_path):
+    folders = [tmp_path / str(number) for number in range(24)]
+    for folder in folders[::2]:
+        set_trust(folder, trusted=True)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda it: set_trust(it, trusted=it in folders[1::2]), folders))
+    assert [it for it in folders if is_trusted(it)] == folders[1::2]
 
 
 def test_a_workspace_cannot_trust_itself(tmp_path):
