@@ -46,7 +46,7 @@ class LeanBackend:
         self.trie.renew(paths)
 
     def forget(self) -> None:
-        self._cache = self._decoder.new_cache(self.trie.capacity)
+        self._cache.zero_()
         self._paused = None
         self.trie = SlotTrie(self.trie.capacity)
 

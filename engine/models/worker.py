@@ -12,6 +12,7 @@ import torch
 from ..chat import Chat
 from ..model import Interrupted, Row, Stop, Tokens, ensure_readable, never
 from ..vocabulary import Vocabulary
+from .memory import raise_if_out_of_memory
 from .turns import Turns
 
 
@@ -102,13 +103,22 @@ class LocalModel:
         if background:
             self._backend.keep(self._foreground)
         missing = [path for path in dict.fromkeys(paths) if path not in self._rows]
-        for path, row in self._backend.compute(missing, stop) if missing else ():
-            row.flags.writeable = False  # Later searches get the same array.
-            self._rows[path] = row
-            self.rows_computed += 1
+        if missing:
+            self._compute(missing, stop)
         rows = [self._rows[path] for path in paths]
         for path in missing if background else paths:
             self._rows.move_to_end(path, last=not background)
         while len(self._rows) > self._max_rows:
             self._rows.popitem(last=False)
         return rows
+
+    def _compute(self, paths: Sequence[Tokens], stop: Stop) -> None:
+        try:
+            for path, row in self._backend.compute(paths, stop):
+                row.flags.writeable = False  # Later searches get the same array.
+                self._rows[path] = row
+                self.rows_computed += 1
+        except (MemoryError, RuntimeError) as error:
+            self._forget()  # That frees memory, and drops what the broken pass left half done.
+            raise_if_out_of_memory(error, self.description)
+            raise

@@ -6,7 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+import torch
 from huggingface_hub import constants, snapshot_download
 
 from tests.mock_hub import COMMIT, MockHub
@@ -148,3 +150,13 @@ def test_damaged_records_of_a_download_are_made_anew(hub, tmp_path, record, junk
 def test_a_model_that_does_not_fit_is_not_called_damaged(folder):
     with pytest.raises(ModelError, match=r"ran out of memory.*lower `cache_mb`"):
         load(str(folder), cache_mb=2**40)
+
+
+def test_a_pass_that_runs_out_of_memory_says_so_and_spoils_no_later_one(folder, monkeypatch):
+    model, paths = load(str(folder)), [(1, 2, 3, 4), (1, 2, 5)]
+    model.logprobs([(1, 2)])
+    with monkeypatch.context() as patch:
+        patch.setattr(torch.nn.functional, "silu", lambda *_, **__: torch.empty(2**60))
+        with pytest.raises(ModelError, match=r"ran out of memory.*lower `cache_mb`"):
+            model.logprobs(paths)
+    assert np.array_equal(model.logprobs(paths), load(str(folder)).logprobs(paths))
