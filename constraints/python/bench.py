@@ -28,7 +28,7 @@ package.__path__ = [sys.argv[1]]
 from treecoder_harness.main import main
 main(sys.argv[2], os.environ.pop("{REPORT_VARIABLE}"))
 """
-_VARIABLES = {
+VARIABLES = {
     "PYTHONDONTWRITEBYTECODE": "1",
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
@@ -86,7 +86,7 @@ class Bench:
             [self.python.executable, "-c", _LAUNCH, _HARNESS, json.dumps(job)],
             files={**self._files, self._path: _as_declared(source)},
             cwd=self._cwd,
-            environment=_VARIABLES | self.python.variables,
+            environment=VARIABLES | self.python.variables,
             limits=Limits(seconds),
             stop=self._site.stop,
         )

@@ -10,16 +10,10 @@ from tempfile import TemporaryDirectory
 from typing import Protocol
 
 from ....constraints import NotReady
+from ....constraints.python.bench import VARIABLES
 from ....constraints.python.installation import Installation, inspect
 from ....constraints.sandbox import Limits, NoSandbox, Run, Sandbox
 from ...problem import ExperimentError, Grade
-
-_PYTHON_VARIABLES = {
-    "PYTHONHASHSEED": "0",
-    "PYTHONUTF8": "1",
-    # On a large machine, a thread for each core would pass the limit on processes.
-    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
-}
 
 
 class Judge(Protocol):
@@ -38,8 +32,8 @@ class Court:
         return self.sandbox.run(command, cwd=self.folder, environment=variables, limits=limits)
 
     def run_python(self, script: Path, *arguments: str, limits: Limits) -> Run:
-        command = [python().executable, "-B", "-P", script, *arguments]
-        return self.run(command, limits, **python().variables, **_PYTHON_VARIABLES)
+        command = [python().executable, "-P", script, *arguments]
+        return self.run(command, limits, **python().variables, **VARIABLES)
 
 
 @contextmanager
