@@ -19,6 +19,7 @@ def settings_for(model_folder):
     """The same answers on every machine, however slow."""
     patient = {"budget_ms": 1000 * PATIENCE_S}
     fixed = {"device": "cpu", "kernel": "int8", "threads": 1}
+    fixed |= {"suggest": {"ahead": False}}  # It would take the core from the editor under test.
     return {"model": str(model_folder), **fixed, "inline": patient, "deep": patient}
 
 

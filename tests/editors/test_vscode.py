@@ -83,6 +83,7 @@ def code(start, small_model_folder, tmp_path_factory):
         "treecoder.model": str(small_model_folder),
         "treecoder.kernel": "int8",
         "treecoder.threads": 1,
+        "treecoder.suggest.ahead": False,  # It would take the core from the browser.
         "treecoder.inline.budget_ms": 240_000,
         "treecoder.deep.budget_ms": 240_000,
     }
