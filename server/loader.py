@@ -7,11 +7,13 @@ import re
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from ..completion import Configuration, Cursor, Settings, complete
 from ..completion.loading import ModelRecipe
 from ..engine import LoadedModel, ModelError
 from ..engine.model import Unavailable
+from ..engine.models import LEAVE_A_CORE
 from .status import Status
 
 log = logging.getLogger(__name__)
@@ -83,7 +85,7 @@ def _load(recipe: ModelRecipe, report: Callable[[str], None]) -> tuple[LoadedMod
     gc.unfreeze()
     gc.collect()  # Frees the model that this one replaces.
     try:
-        model = recipe.load(report)
+        model = replace(recipe, threads=recipe.threads or LEAVE_A_CORE).load(report)
         warm_up = Cursor("def double(x):\n    return x * ", "\n", language_id="python")
         no_checker = Settings.parse({"inline": {"constraints": ["syntax"]}})
         complete(model, warm_up, Configuration(no_checker), budget_ms=5000)

@@ -7,6 +7,8 @@ from .remote import RemoteOptions, is_url
 
 KERNEL_NAMES = ("auto", "float32", "bfloat16", "float16", "widened", "int8-weights", "int8")
 CACHE_MB = 256
+LEAVE_A_CORE = -1
+"""As `threads`, for a model that runs beside an editor."""
 
 
 def load_model(

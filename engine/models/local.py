@@ -1,17 +1,19 @@
 """Put a model together from its files."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
+from tokenizers import Tokenizer
 
 from ..model import ModelError
 from ..vocabulary import Vocabulary
-from . import hub
+from . import LEAVE_A_CORE, hub
 from .checkpoint import Checkpoint
 from .decoder import Decoder, supports
-from .folder import revision, storage_of, tokenizer_config
+from .folder import has_tokenizer, revision, storage_of, tokenizer_config
 from .generic import GenericBackend
 from .lean import LeanBackend
 from .memory import raise_if_out_of_memory
@@ -22,6 +24,8 @@ from .worker import Backend, LocalModel
 
 MIN_SLOTS = 1024
 """Room for a prompt and a search, even where `cache_mb` is too small for a large model."""
+MANY_CORES = 4
+"""With fewer, the model cannot spare one."""
 
 
 @torch.inference_mode()
@@ -29,16 +33,15 @@ def load(
     model: str, device: str, kernel: str, threads: int, cache_mb: int, report: hub.Report
 ) -> LocalModel:
     where = _device(device)
-    if threads:
-        torch.set_num_threads(threads)
+    _use_threads(threads)
     name, folder, notes = hub.find(model, report)
     report(f"Loading {name}")
     row_bytes, slot_bytes = cache_mb * 2**20 // 3, cache_mb * 2**21 // 3
     try:
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        tokenizer = _tokenizer(folder)
         size = config.get_text_config().vocab_size
-        vocabulary = read_vocabulary(tokenizer.backend_tokenizer, size, tokenizer_config(folder))
+        vocabulary = read_vocabulary(tokenizer, size, tokenizer_config(folder))
         if supports(config):
             checkpoint = Checkpoint(folder, config)
             backend, runtime = _lean(checkpoint, vocabulary, where, kernel, slot_bytes, report)
@@ -55,7 +58,7 @@ def load(
             f"Model {name} could not be loaded ({cause}). "
             f"Delete {storage} if it is damaged, or set `model` to another."
         ) from error
-    chat, chat_notes = read_chat(name, folder, tokenizer.backend_tokenizer)
+    chat, chat_notes = read_chat(name, folder, tokenizer)
     return LocalModel(
         backend,
         vocabulary,
@@ -65,6 +68,28 @@ def load(
         notes=[*notes, *chat_notes],
         chat=chat,
     )
+
+
+def _use_threads(threads: int) -> None:
+    cores = _cores()
+    if threads == LEAVE_A_CORE:
+        threads = cores - 1 if cores >= MANY_CORES else cores
+    if threads:
+        torch.set_num_threads(threads)
+
+
+@cache
+def _cores() -> int:
+    """As torch counts them, before it is told another number."""
+    return torch.get_num_threads()
+
+
+def _tokenizer(folder: Path) -> Tokenizer:
+    """The one that the model was trained with. transformers would rebuild it, less some stages."""
+    if has_tokenizer(folder):
+        return Tokenizer.from_file(str(folder / "tokenizer.json"))
+    built: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    return built.backend_tokenizer
 
 
 def _lean(

@@ -2,6 +2,7 @@ import json
 
 import pytest
 import transformers
+from tokenizers import Tokenizer
 
 from tests.toys import byte_tokenizer, save_checkpoint
 from treecoder.engine import Chat, load_model
@@ -26,6 +27,12 @@ def test_a_question_gets_the_tokens_that_transformers_gives_it(small_model, smal
     messages = [{"role": "user", "content": "\n Add é and {{ 1 }}.\n"}]
     expected = tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
     assert small_model.chat.encode(small_model.vocabulary, messages[0]["content"]) == expected
+
+
+def test_code_gets_the_tokens_that_the_model_was_trained_on(small_model, small_model_folder):
+    published = Tokenizer.from_file(str(small_model_folder / "tokenizer.json"))
+    code = "sizes = [\n    1,\n    20,  300]"
+    assert list(small_model.vocabulary.encode(code)) == published.encode(code).ids
 
 
 def test_a_question_cannot_end_its_turn(small_model):
