@@ -1,11 +1,16 @@
 """Recognise errors that come from a class whose members are made while the program runs."""
 
 import re
+from collections.abc import Iterator
 from itertools import takewhile
+from pathlib import Path
 
 from ..checkers import Error, Kind
+from ..headers import enclosing_headers
 from ..indentation import indent_at
+from ..language import Site
 from ..types import Trial
+from .layout import LEXICON
 
 _TELLING_MEMBERS = frozenset(
     ("_meta", "refresh_from_db", "contribute_to_class", "__tablename__", "__table__", "__mapper__")
@@ -22,6 +27,8 @@ _MAKES_MEMBERS = re.compile(
     r"\bsetattr\(\s*(?:self|cls)\b|\b(?:self|cls)\.__dict__\s*(?:\.update|\[|=|\|=)"
     r"|\bvars\(self\)\s*(?:\.update|\[)|\bmetaclass\s*=\s*(?!(?:abc\.)?ABCMeta)|def __setattr__"
 )
+_MIXIN = re.compile(r"\s*class +\w*mixin", re.IGNORECASE)
+_BASE = re.compile(r"([\w.]+)(?:\[[^\]]*\]|\s*=[^,]*)?")
 _WHY = "its class makes members while the program runs"
 
 
@@ -34,13 +41,14 @@ def why_dynamic(error: Error, trial: Trial) -> str | None:
     if error.kind is not Kind.MEMBER or name is None:
         return None
     start = error.end - len(name[0])
-    if _is_mixin(trial.source[:start]):
+    own = _own_class(trial.source[:start])
+    if own is not None and _MIXIN.match(trial.source.split("\n")[own]):
         return "a mixin has members from classes that it does not know"
     if not _TELLING_MEMBERS.isdisjoint(trial.members(start, error.end)):
         return _WHY
-    if any(_MAKES_MEMBERS.search(it) for it in _class_bodies(trial, start - 2)):
-        return _WHY
-    return None
+    # For `self`, ty names no definition and Pyright names the parameter.
+    classes = trial.type_definitions(start - 2) if own is None else [(trial.draft.path, own)]
+    return _WHY if any(map(_MAKES_MEMBERS.search, _class_bodies(trial, classes))) else None
 
 
 def _names_descriptor(message: str, source: str) -> bool:
@@ -49,23 +57,49 @@ def _names_descriptor(message: str, source: str) -> bool:
     return any(f"class {it}:" not in source or "def __get__" in source for it in names)
 
 
-def _is_mixin(source: str) -> bool:
-    """Does `source` end with `self.` or `super().` in a class that is named as one?"""
-    if not source.endswith(("self.", "cls.", "super().")):
-        return False
-    classes = re.findall(r"(?m)^[ \t]*class +(\w+)", source)
-    return bool(classes) and "mixin" in classes[-1].lower()
+def _own_class(source: str) -> int | None:
+    """If `source` ends with `self.` or its like, the line of the class around it."""
+    if not re.search(r"(?<![\w.])(?:self|cls|super\(\))\.$", source[-10:]):
+        return None
+    headers = enclosing_headers(LEXICON, r"class\b", Site(source))
+    return headers[-1] if headers else None
 
 
-def _class_bodies(trial: Trial, receiver: int) -> list[str]:
-    """The source of the receiver's class. A stub has said all that there is to know."""
-    bodies = []
-    for path, number in trial.type_definitions(receiver):
-        source = {**trial.draft.buffers, trial.draft.path: trial.source}.get(path)
-        if source is None and path.suffix == ".py" and path.is_file():
-            source = path.read_text(encoding="utf-8-sig", errors="replace")
-        header, *lines = (source or "").split("\n")[number:] or [""]
+def _class_bodies(trial: Trial, classes: list[tuple[Path, int]]) -> Iterator[str]:
+    """The source of each class, and of the bases that the project gives it."""
+    places = list(classes)
+    for path, number in places:  # It grows.
+        lines = _source(trial, path).split("\n")
+        header, *below = lines[number:] or [""]
         inside = indent_at(header) + " ", indent_at(header) + "\t", ")", "#"
-        body = takewhile(lambda it, inside=inside: it.startswith(inside) or not it.strip(), lines)
-        bodies.append("\n".join([header, *body]))
-    return bodies
+        body = takewhile(lambda it, inside=inside: it.startswith(inside) or not it.strip(), below)
+        yield "\n".join([header, *body])
+        # A library's base, such as pydantic's, makes the members that its subclasses declare.
+        bases = (it for it in _bases(trial, path, lines, number) if not _is_library(trial, it[0]))
+        places += [it for it in bases if it not in places]
+
+
+def _bases(trial: Trial, path: Path, lines: list[str], number: int) -> Iterator[tuple[Path, int]]:
+    """Where each is defined. The checker is asked about the cursor's own file only."""
+    header = re.match(r"\s*class +\w+\(([^)]*)", lines[number]) if number < len(lines) else None
+    for base in _BASE.finditer(lines[number], *header.span(1)) if header else ():
+        definition = re.compile(rf"\s*class +{re.escape(base[1])}\b")
+        if above := [n for n in range(number) if definition.match(lines[n])]:
+            yield path, above[-1]
+        elif path == trial.draft.path:
+            line_start = sum(len(it) + 1 for it in lines[:number])
+            yield from trial.type_definitions(line_start + base.end(1) - 1)
+
+
+def _is_library(trial: Trial, path: Path) -> bool:
+    is_installed = any(part.endswith("-packages") for part in path.parts)
+    is_own = path == trial.draft.path or path.is_relative_to(trial.trials.program.profile.root)
+    return is_installed or not is_own
+
+
+def _source(trial: Trial, path: Path) -> str:
+    """Nothing for a stub, which has said all that there is to know."""
+    source = {**trial.draft.buffers, trial.draft.path: trial.source}.get(path)
+    if source is None and path.suffix == ".py" and path.is_file():
+        return path.read_text(encoding="utf-8-sig", errors="replace")
+    return source or ""

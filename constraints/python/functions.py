@@ -56,7 +56,7 @@ def _misfit(parameters: str, arguments: str) -> str | None:
 FUNCTIONS = Functions(
     keyword=r"def +",
     modifiers=r"(?:async +)?",
-    wrapper=r"(?:^|\n)(?:@.*|\))",
+    wrapper=r"(?:^|\n)(?:@.*(?:\n[ \t)\]}].*)*|[\]}]*\))",
     count=_count,
     misfit=_misfit,
 )

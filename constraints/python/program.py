@@ -15,13 +15,14 @@ from .dynamic import why_dynamic
 from .environment import find_environment
 from .imports import ways_to_import
 from .layout import LEXICON, logical_lines
+from .members import reads_member
 
 _ANYTHING = ' eval("")'
 _HEADER = re.compile(r"\s*(?:@|(?:async|def|class|if|elif|else|for|while|with|try|except|case)\b)")
 _BINDS_LATE = re.compile(r"\b(?:def|lambda|class|global|nonlocal)\b")
-_DOTTED_NAME = re.compile(r"\s*(?:import|from)\b")
 _SILENCER = re.compile(r"#\s*(?:type|ty|pyright|pyrefly)\s*:\s*ignore")
-_MAY_BE_TARGET = re.compile(r"(?:^|[;:]|\b(?:for|as|del)\b)[\s(\[*]*(?:[^=]*,[\s(\[*]*)?$")
+_EMPTY_RETURN = re.compile(r"(?:return(?: +None)?|(?<=return )None) *(?:[#\n]|\Z)")
+_STAR_IMPORT = re.compile(r"(?:from +)?[\w.]+ +import *\*")
 
 
 class PythonProgram:
@@ -64,17 +65,17 @@ class PythonProgram:
         return closing(advance(self.near, text).unclosed)
 
     def reads_member(self, text: str) -> bool:
-        """An assignment may bring a member into being, an import names none, and `super()` has more
-        than is listed."""
-        code = logical_lines(advance(self.near, text).code)[-1].code
-        if _DOTTED_NAME.match(code) or re.search(r"\bsuper\([^()]*\)\.\w*$", code):
-            return False
-        return not _MAY_BE_TARGET.search(re.sub(r"[\w.]*$", "", code)) or _is_argument(code)
+        return reads_member(advance(self.near, text).code)
 
     def excuse(self, error: Error, trial: Trial) -> str | None:
         marked = trial.source[error.start : error.end]
         if error.kind is Kind.NAME and is_predefined(marked, self._site):
             return f"a notebook has {marked} without an import"
+        if error.kind is Kind.NAME and _imports_unknown_names(trial.trials.baseline):
+            return "`import *` from a module that cannot be found may define it"
+        is_whole_body = self._site.stub and not trial.is_open
+        if error.kind is Kind.TYPE and not is_whole_body and _may_end_generator(error, trial):
+            return "a `yield` further down would make the function a generator"
         is_nested = unpaired(LEXICON.mask(trial.source[trial.start : error.start]).code)[1]
         if trial.is_open and not is_nested and may_be_overloaded(error):
             return "more arguments may select another overload"
@@ -98,9 +99,13 @@ def _is_assignment(code: str, at: int) -> bool:
     return not is_comparison and code[at + 1 : at + 2] != "=" and "lambda" not in code[:at]
 
 
-def _is_argument(code: str) -> bool:
-    """Is the end of the code within a call, or past a keyword that no target can follow?"""
-    if re.search(r"\b(?:for|as)\b(?!.*\bin\b)|[;:]", code):
+def _imports_unknown_names(trial: Trial) -> bool:
+    unresolved = (it for it in trial.errors() if it.kind is Kind.IMPORT)
+    return any(_STAR_IMPORT.match(trial.source, it.start) for it in unresolved)
+
+
+def _may_end_generator(error: Error, trial: Trial) -> bool:
+    if not _EMPTY_RETURN.match(trial.source, error.start):
         return False
-    is_in_call = re.search(r"[\w)\]]\([^)]*$", code)
-    return bool(is_in_call or re.match(r"\s*(?:return|yield|raise|assert|await|if|elif)\b", code))
+    results = re.findall(r"\) *->(.*):", trial.source[: error.start])
+    return bool(results and re.search(r"(?:Iterator|Iterable|Generator)\b", results[-1]))

@@ -119,6 +119,12 @@ def test_a_cell_of_python_and_magics_becomes_python_line_for_line():
         assert all(it in cursor.before for it in parts if it in code)
 
 
+def test_a_timed_assignment_still_defines_its_names():
+    cell = Cell.below(["%time a, b = load()", "%time c == 1"], Cursor("", "", language_id="python"))
+    [assignment] = ast.parse(cell.cursor.before).body
+    assert ast.unparse(assignment).startswith("a, b =")
+
+
 def test_any_line_ends_and_half_characters_become_plain_text():
     rng = random.Random(0)
     for _ in range(300):

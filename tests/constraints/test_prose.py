@@ -86,6 +86,13 @@ def test_calls_fit_their_functions(language, snippet, text):
     check("signature", language, snippet, text)
 
 
+@pytest.mark.parametrize("decorator", ["@option('-n',\n        default=1)", "@given([\n    1,\n])"])
+def test_a_decorator_of_several_lines_may_change_the_parameters(decorator):
+    snippet = f"{decorator}\ndef f(n):\n    g(n)\ndef g(n): ...\n‸"
+    check("signature", "python", snippet, "f()")
+    check("signature", "python", snippet, "✗g()")
+
+
 @pytest.mark.parametrize(
     ("snippet", "stub", "text"),
     [

@@ -222,6 +222,56 @@ def test_abstains_on_the_members_of_dynamic_classes(check):
     check("class JsonMixin:\n    def f(self):\n        return ‸\n", tolerates=["self.request"])
 
 
+@pytest.mark.parametrize("checker", ["ty", "pyright"])
+def test_a_subclass_is_as_dynamic_as_its_base(check):
+    check(
+        """
+        from shop.orm import Bag
+        from shop.prices import Price
+
+        class Sack(Bag): ...
+        class Bargain(Price): ...
+        class Purse(Sack):
+            def f(self, sack: Sack, bargain: Bargain):
+                return ‸
+        """,
+        tolerates=["self.x", "sack.x"],
+        rejects=["bargain.x"],
+    )
+
+
+@pytest.mark.parametrize("checker", ["ty"])
+def test_the_rest_of_a_statement_may_make_a_member_right(project, check):
+    snippet = "class A:\n    def __init__(self):\n        ‸\n"
+    check(snippet, accepts=["self.a = self.b = 0", "a = self.b = 0"], rejects=["self.a = self.b"])
+    snippet = "def g(xs: list[int]):\n    with open('a') as f:\n        f.read()\n    return ‸\n"
+    check(snippet, accepts=["sum(f.real for f in xs)", "[(1, id.real) for id in xs]"])
+    for wrong in "print(f.z", "[xs.z", "[1, f.z":
+        assert judge(types_at(project, snippet), wrong)[1] == wrong
+
+
+@pytest.mark.parametrize("checker", ["ty"])
+def test_a_generator_may_return_before_its_first_yield(check):
+    head = "from typing import Iterator\ndef f(a: int) -> Iterator[int]:\n    "
+    early = "if a:\n        return\n    "
+    check(
+        head + "‸\n", accepts=[early + "yield a"], rejects=[early + "return iter([a])"], stub="..."
+    )
+    check(head + "if a:\n        ‸\n", tolerates=["return"], rejects=["return a"])
+
+
+@pytest.mark.parametrize("checker", ["ty"])
+def test_an_unresolved_star_import_may_define_any_name(check):
+    check("from not_installed import *\nx = ‸\n", tolerates=["plot(1)"], rejects=["len()"])
+
+
+@pytest.mark.parametrize("checker", ["ty"])
+def test_a_mixin_is_the_class_around_the_cursor(check):
+    snippet = "class {}:\n    class {}: ...\n    def f(self):\n        return ‸\n"
+    check(snippet.format("JsonMixin", "Meta"), tolerates=["self.x"])
+    check(snippet.format("View", "JsonMixin"), rejects=["self.x"])
+
+
 def test_a_class_is_not_dynamic_by_its_name_alone(check):
     check(
         """
