@@ -28,6 +28,8 @@ package.__path__ = [sys.argv[1]]
 from treecoder_harness.main import main
 main(sys.argv[2], os.environ.pop("{REPORT_VARIABLE}"))
 """
+_PYTEST_FILES = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
+_LENIENT_FLAGS = "NORMALIZE_WHITESPACE|IGNORE_EXCEPTION_DETAIL"
 VARIABLES = {
     "PYTHONDONTWRITEBYTECODE": "1",
     "PYTHONHASHSEED": "0",
@@ -56,6 +58,11 @@ class Bench:
         manager = overlay.read(project / "manage.py") if "django" in self.python.packages else ""
         settings = re.search(r"DJANGO_SETTINGS_MODULE\W+([\w.]+)", manager)
         self._django_settings = settings[1] if settings else ""
+        options = "\n".join(overlay.read(project / name) for name in _PYTEST_FILES)
+        self._doctest_flags = [
+            *re.findall(_LENIENT_FLAGS, options),
+            *re.findall(rf"\bdoctest\.({_LENIENT_FLAGS})", overlay.read(self._path)),
+        ]
 
     def run(
         self,
@@ -78,6 +85,7 @@ class Bench:
             subject.name if subject else "",
             subject.line if subject else 0,
             subject.docstring if subject and kind == "doctest" else "",
+            self._doctest_flags,
             list(candidate_lines or ()),
             list(subject.other_stubs if subject else ()),
             survey=candidate_lines is None,
@@ -101,10 +109,11 @@ def _module_name(path: Path, roots: list[Path], source: str) -> str:
     module = path.parent if path.stem == "__init__" else path.with_suffix("")
     names = [module.relative_to(root).parts for root in roots if root in module.parents]
     names.sort(key=len)
-    # A relative import shows that the file is in a package, with an __init__.py or without.
-    in_package = re.search(r"(?m)^\s*from\s+\.", source) and path.stem != "__init__"
-    fitting = (parts for parts in names if len(parts) > 1 or not in_package)
-    return ".".join(part.replace(".", "_") for part in next(fitting, [module.name]))
+    # A relative import shows how deep the file is in packages, with an __init__.py or without.
+    dots = max(map(len, re.findall(r"(?m)^[ \t]*from +(\.+)", source)), default=0)
+    fitting = (parts for parts in names if len(parts) + (path.stem == "__init__") > dots)
+    deepest = names[-1] if names else [module.name]
+    return ".".join(part.replace(".", "_") for part in next(fitting, deepest))
 
 
 def _as_declared(source: str) -> str:

@@ -1,6 +1,7 @@
 """Ask Python's own compiler about a text, or about the start of one."""
 
 import ast
+import re
 import warnings
 from dataclasses import dataclass
 
@@ -22,6 +23,14 @@ class Error:
 def silence_warnings() -> None:
     """By a filter for our file name alone, since `catch_warnings` is not thread-safe."""
     warnings.filterwarnings("ignore", module=_FILE_NAME)
+
+
+def parse(source: str) -> ast.Module | None:
+    silence_warnings()
+    try:
+        return ast.parse(re.sub("[\ud800-\udfff]", "x", source), _FILE_NAME)
+    except (SyntaxError, ValueError, MemoryError, RecursionError):
+        return None
 
 
 def parse_error(source: str) -> Error | None:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..overlay import Overlay
+from .compiler import parse
 from .harness.job import Kind
-from .subject import Function, Subject, names_in, parse
+from .subject import Function, Subject, names_in
 
 MAX_FILES = 30
 
@@ -27,11 +28,7 @@ class Suite:
 
 def named_suites(overlay: Overlay) -> list[Suite]:
     files = [it for test in overlay.named_tests for it in overlay.files_in(test, _is_test_file)]
-    trees = {file: parse(overlay.read(file)) for file in files}
-    return [
-        Suite("pytest" if tree and any(_tests(tree)) else "script", file)
-        for file, tree in trees.items()
-    ]
+    return [_whole(file, overlay.read(file)) for file in files]
 
 
 def find_suites(overlay: Overlay, subject: Subject) -> list[Suite]:
@@ -49,9 +46,8 @@ def find_suites(overlay: Overlay, subject: Subject) -> list[Suite]:
         suites = [
             suite
             for file in sorted(found, key=lambda it: it not in close)[:MAX_FILES]
-            if (tree := parse(texts[file])) is not None or (file in close and file != path)
-            if (suite := _suite(file, tree, names | fixtures, is_close=file in close))
-            if not (suite.kind == "script" and file == path) and file.name != "conftest.py"
+            if (suite := _suite(file, texts[file], names | fixtures, is_close=file in close))
+            if (suite.tests or file != path) and file.name != "conftest.py"
         ]
         if suites:
             return suites
@@ -63,9 +59,16 @@ def _is_test_file(file: Path) -> bool:
     return is_named_so or file.name == "conftest.py" or file.parent.name in ("test", "tests")
 
 
-def _suite(file: Path, tree: ast.Module | None, names: Set[str], *, is_close: bool) -> Suite | None:
-    if tree is None:
-        return Suite("script", file)  # Running it gives the error that the user must hear of.
+def _whole(file: Path, text: str) -> Suite:
+    tree = parse(text)
+    has_tests = any(_tests(tree)) if tree else re.search(r"(?m)^[ \t]*(?:async )?def test", text)
+    return Suite("pytest" if has_tests else "script", file)
+
+
+def _suite(file: Path, text: str, names: Set[str], *, is_close: bool) -> Suite | None:
+    if (tree := parse(text)) is None:
+        # The project's Python may be newer. If not, a run gives the error that the user must see.
+        return _whole(file, text) if is_close else None
     names = _spread(tree, names)
     if tests := tuple(name for name, used in _tests(tree) if used & names):
         return Suite("pytest", file, tests, is_close)

@@ -7,8 +7,9 @@ from textwrap import dedent
 from ..language import Site
 from ..overlay import Overlay
 from ..running import Stopped, lines_of
+from .compiler import parse
 from .discovery import find_suites, named_suites
-from .subject import Function, find_subject, names_in, parse, stand_in
+from .subject import Function, find_subject, names_in, stand_in
 
 
 def examples(site: Site) -> list[str]:

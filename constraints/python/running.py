@@ -13,8 +13,9 @@ from ..running import (
     time_limit_s,
 )
 from .bench import Bench
+from .compiler import parse
 from .plan import Plan, make_plan
-from .subject import find_subject, parse, stand_in
+from .subject import find_subject, stand_in
 
 
 class Executes(Running):

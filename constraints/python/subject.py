@@ -1,12 +1,11 @@
 """The function under test, and the file as it stands before any candidate."""
 
 import ast
-import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..language import Site
+from .compiler import parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -30,14 +29,6 @@ class Subject:
         return {self.owner} if self.owner and _is_special(self.name) else {self.name}
 
 
-def parse(source: str) -> ast.Module | None:
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            return ast.parse(re.sub("[\ud800-\udfff]", "x", source))
-        except (SyntaxError, ValueError, MemoryError, RecursionError):
-            return None
-
-
 def stand_in(site: Site) -> str | None:
     """The file with its stub, or else with the half-typed line made harmless, if that parses."""
     above, newline, typed = site.before.rpartition("\n")
@@ -51,7 +42,8 @@ def stand_in(site: Site) -> str | None:
 
 def find_subject(source: str, line: int) -> Subject | None:
     """The outermost function around a line, since a test cannot name an inner one."""
-    functions = list(_functions(parse(source) or ast.Module([], [])))
+    module = parse(source) or ast.Module([], [])
+    functions = list(_functions(module))
     for function, owner in functions:
         if function.lineno <= line <= (function.end_lineno or 0):
             others = [(it, its_owner) for it, its_owner in functions if it.name != function.name]
@@ -62,7 +54,7 @@ def find_subject(source: str, line: int) -> Subject | None:
                 ast.get_docstring(function, clean=False) or "",
                 any("cache" in name for it in function.decorator_list for name in names_in(it)),
                 _callers(function.name, others),
-                tuple(it.name for it, _ in others if _is_empty(it)),
+                _stubs(module, others, owner),
             )
     return None
 
@@ -91,6 +83,15 @@ def _callers(name: str, functions: list[tuple[Function, str]]) -> frozenset[str]
     while more := {caller for caller, used in uses if caller and used & found} - found:
         found |= more
     return frozenset(found - {name})
+
+
+def _stubs(module: ast.Module, functions: list[tuple[Function, str]], home: str) -> tuple[str, ...]:
+    """Not a protocol's methods, nor a hook that the subject's own class has filled in."""
+    classes = (it for it in module.body if isinstance(it, ast.ClassDef))
+    protocols = {it.name for it in classes if any("Protocol" in names_in(b) for b in it.bases)}
+    written = {it.name for it, owner in functions if home and owner == home and not _is_empty(it)}
+    empty = (it.name for it, owner in functions if _is_empty(it) and owner not in protocols)
+    return tuple(name for name in empty if name not in written)
 
 
 def _is_empty(function: Function) -> bool:

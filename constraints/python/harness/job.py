@@ -21,6 +21,7 @@ class Job(NamedTuple):
     function: str
     function_line: int
     docstring: str
+    doctest_flags: list[str]
     candidate_lines: list[int]
     other_stubs: list[str]
     """The functions of the file whose bodies are empty."""

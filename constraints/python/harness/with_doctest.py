@@ -31,7 +31,8 @@ def run(witness: Witness, module: ModuleType) -> None:
 
 class _Runner(doctest.DocTestRunner):
     def __init__(self, witness: Witness) -> None:
-        super().__init__(verbose=False, optionflags=doctest.ELLIPSIS | doctest.FAIL_FAST)
+        names = {"ELLIPSIS", "FAIL_FAST", *witness.job.doctest_flags}
+        super().__init__(verbose=False, optionflags=sum(getattr(doctest, it) for it in names))
         self._witness = witness
         self._source = ""
         self.has_failed = self.has_checked = False

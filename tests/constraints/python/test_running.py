@@ -3,6 +3,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from functools import partial
+from textwrap import dedent
 
 import pytest
 
@@ -272,6 +273,22 @@ def test_a_test_that_needs_another_stub_is_set_aside(tests):
 def test_a_failure_that_an_empty_function_may_have_caused_is_no_veto(tests):
     source = DOCUMENTED.replace("add(1, 2)", "same(add(1, 2))") + "def same(a):\n        pass\n"
     assert "`same` has an empty body" in abstains(tests({"calc.py": source}))
+
+
+def test_a_protocols_method_is_no_stub_that_could_excuse_a_failure(tests):
+    protocol = "from typing import Protocol\nclass Text(Protocol):\n    def strip(self): ...\n"
+    source = protocol + dedent(DOCUMENTED).replace("add(1, 2)", "add(1, len(' ab'.strip()))")
+    assert judge(tests({"calc.py": source}), WRONG).outcome is Outcome.REJECTED
+
+
+def test_a_doctest_has_the_projects_flags_and_its_place_in_a_package(tests):
+    files = {
+        "tox.ini": "[pytest]\ndoctest_optionflags = NORMALIZE_WHITESPACE",
+        "src/__init__.py": "",
+        "src/text.py": "GAP = '   '",
+        "src/maths/calc.py": "from ..text import GAP\n" + dedent(DOCUMENTED).replace("3", "'1 2'"),
+    }
+    assert judge(tests(files), "return f'{a}{GAP}{b}'").outcome is Outcome.PASSED
 
 
 def test_a_text_is_run_once(tests):
