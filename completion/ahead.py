@@ -7,7 +7,7 @@ from threading import Event
 
 from ..engine import Model
 from .document import Cursor, is_in_comment, locate
-from .inline import LOOKS_FINISHED, complete
+from .inline import complete
 from .sources import Configuration
 
 BUDGET_MS = 10_000
@@ -23,7 +23,7 @@ def work_ahead(model: Model, cursor: Cursor, configuration: Configuration, stop:
         complete, model, budget_ms=BUDGET_MS, cancel=stop, min_probability=suggest.min_probability
     )
     here = search(cursor, configuration)
-    if (here.suggestions or here.message == LOOKS_FINISHED) and not stop.is_set():
+    if (here.suggestions or here.looks_finished) and not stop.is_set():
         accepted = here.suggestions[0].text if here.suggestions else ""
         search(_on_next_line(cursor, accepted), configuration)
 

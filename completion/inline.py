@@ -36,7 +36,6 @@ MAX_LINE_EXPANSIONS_PER_WIDTH = 40
 """The same after a veto, while no hypothesis has a second line. Later finds are seldom right."""
 FINISHED_LOGP = math.log(0.5)
 """A line that is this likely to end at the cursor is left alone."""
-LOOKS_FINISHED = "The line looks finished."
 UNSURE = "Nothing is likely enough to show. Ask by hand, or lower `suggest.min_probability`."
 
 
@@ -51,6 +50,11 @@ class Completion:
     expansions: int = 0
     tree: Tree | None = field(default=None, repr=False, compare=False)
     """The search itself, if one was made."""
+
+    @property
+    def looks_finished(self) -> bool:
+        """Nothing is suggested because the line most likely ends at the cursor."""
+        return self.tree is not None and _is_finished(top_k(self.tree, MAX_SUGGESTIONS + 1))
 
 
 def complete(
@@ -93,7 +97,7 @@ def complete(
 
     answers = top_k(tree, MAX_SUGGESTIONS + 1)
     if _is_finished(answers):
-        return Completion((), _rejected(tree), LOOKS_FINISHED, tree.expansions, tree)
+        return Completion((), _rejected(tree), "The line looks finished.", tree.expansions, tree)
     shown = [answer for answer in answers if answer.text][:MAX_SUGGESTIONS]
     rejected = _rejected(tree)
     if not shown or floor.excludes(shown[0]):

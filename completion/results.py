@@ -32,10 +32,9 @@ def outages(suggestions: Sequence[Suggestion], tree: Tree | None) -> dict[str, s
 
 
 def rejections(nodes: list[Node]) -> tuple[Rejected, ...]:
-    """One for each text, in the order of the nodes."""
-    found = {
-        text: Rejected(text, node.rejection.constraint, node.rejection.verdict.reason)
-        for node in nodes
-        if node.rejection and (text := node.text.decode(errors="replace"))
-    }
+    """One for each text, from the first node that spells it."""
+    found: dict[str, Rejected] = {}
+    for node in nodes:
+        if (why := node.rejection) and (text := node.text.decode(errors="replace")):
+            found.setdefault(text, Rejected(text, why.constraint, why.verdict.reason))
     return tuple(found.values())

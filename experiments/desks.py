@@ -12,7 +12,6 @@ from ..completion import Configuration, Suggestion, complete, implement
 from ..completion.checks import Checks, Insertions, amended
 from ..completion.deep import Terms, body_site
 from ..completion.document import locate
-from ..completion.inline import LOOKS_FINISHED
 from ..completion.modes import InlineSettings
 from ..completion.patch import Patch, inserting
 from ..completion.results import outages
@@ -113,7 +112,7 @@ class InlineDesk:
             drawn = (it for it in top_k(result.tree, order.count + 1) if it.text)
             suggestions = [Suggestion(it.text.decode(), it.logp, ()) for it in drawn]
         found = _found(suggestions[: order.count], result.tree, seconds, result.message)
-        return replace(found, is_declined=not result.tree or result.message == LOOKS_FINISHED)
+        return replace(found, is_declined=not result.tree or result.looks_finished)
 
     def checks(self, names: Sequence[str], insertions: Insertions = ()) -> Checks:
         return Checks(self._language, amended(self._site, insertions), names)

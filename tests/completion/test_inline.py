@@ -52,6 +52,7 @@ def test_a_line_that_probably_ends_here_is_left_alone():
         return {"": {"f()": 1}, "f()": {"\n": ends, ".g()\n": 1 - ends}}
 
     assert ask(table(0.6), "f()‸\n").message == "The line looks finished."
+    assert [ask(table(it), "f()‸\n").looks_finished for it in (0.6, 0.4)] == [True, False]
     assert texts(ask(table(0.4), "f()‸\n")) == [".g()"]
 
 
