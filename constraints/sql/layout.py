@@ -17,6 +17,11 @@ _CLAUSE = re.compile(
     r"(?i)\s*(?:[;)]|(?:from|where|group|order|having|limit|(?:\w+ +)?join|and|or|on)\b)"
 )
 _MAIN_VERB = re.compile(r"\b(?:select|values|update|delete|insert|merge)\b", re.IGNORECASE)
+_WANTS_MORE = re.compile(
+    r"\b(?:union|intersect|except|minus|all|distinct|as|do|for|on|then|duplicate key)$"
+)
+_WANTS_ITS_QUERY = re.compile(r"(?s)\bas\s+with\b.*\b(?:as|materialized)\s*$")
+"""A view or table that is defined as far as its common table expressions, less their brackets."""
 
 
 def statement_starts(code: str) -> list[int]:
@@ -37,12 +42,16 @@ def carries_on(code: str, line: str) -> bool:
         return bool(statement)
     if statement.count("(") > statement.count(")"):
         return True
-    if statement.startswith(("alter", "merge", "create trigger", "explain", "grant", "revoke")):
-        return not statement.startswith("alter") or starter[1].lower() in ("alter", "drop")
-    if re.search(r"\b(?:union|intersect|except|all|distinct|as|do|for|on|then)$", statement[-12:]):
+    if statement.startswith(("merge", "create trigger", "explain", "grant", "revoke")):
+        return True
+    if re.match(r"alter(?!\s+(?:view|proc|function|trigger))", statement):
+        return starter[1].lower() in ("alter", "drop")
+    if _WANTS_MORE.search(statement[-14:]):
         return True
     while (outer := re.sub(r"\([^()]*\)", "", statement)) != statement:
         statement = outer
+    if _WANTS_ITS_QUERY.search(statement):
+        return True
     awaits_query = statement.startswith(("with", "insert", "replace"))
     return awaits_query and not _MAIN_VERB.search(statement.replace("insert", ""))
 

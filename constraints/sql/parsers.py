@@ -18,6 +18,9 @@ MAJOR_DIALECTS = (
     "oracle",
     "spark",
 )
+SQLC_MACRO = r"\bsqlc\.(?:n?arg|slice|embed)\([^()\n]*\)?"
+"""sqlc replaces it with a parameter or with columns. What it holds is no column."""
+
 _ACT_WHEN_PREPARED = (sqlite3.SQLITE_PRAGMA, sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_DETACH)
 _SYNTAX_ERROR = re.compile(r'near "(.*)": syntax error|unrecognized token: "(.*)"', re.DOTALL)
 _END = "\x01"  # SQLite has no such token, and stops there before it acts on the statement.
@@ -48,6 +51,7 @@ def sqlite_prefix_objection(prefix: str) -> Objection | None:
 
 
 def _prepare(statement: str) -> Objection | None:
+    statement = re.sub(SQLC_MACRO, "?", statement)
     is_explained = re.match(r"(?is)(?:\s|--[^\n]*|/\*.*?\*/)*+explain\b", statement)
     with scratch_database(compiles_queries=False) as database:
         try:

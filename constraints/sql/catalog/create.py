@@ -90,5 +90,6 @@ def _result_name(result: Sequence[Word]) -> str | None:
             return name.name.spelling
         case [*_, before, name] if name.is_name and name not in ("end", "null"):
             is_alias = before == "(" or (before.is_name and before not in _OPERATORS)
-            return name.spelling if is_alias else None
+            # After `::`, the word may be the rest of a type, such as `double precision`.
+            return name.name.spelling if is_alias and ":" not in result else None
     return None

@@ -34,12 +34,15 @@ _START = re.compile(
 )
 _END = re.compile(r"(?i);|\n[ \t]*(?:go|insert|grant|alter\s+table|drop\s+(?:table|view))\s|\Z")
 _COPIED_ROWS = re.compile(r"(?ms)^COPY [^\n]* FROM stdin;$.*?(?:^\\\.$|\Z)")
+_VERSIONED = re.compile(r"(?s)/\*!\d{5}(.*?)(?:\*/|\Z)")
+"""A comment that MySQL runs. Its dumps hold their views in these."""
 
 
 @lru_cache(maxsize=32)
 def read_ddl(script: str, dialect: str) -> tuple[Change, ...]:
     script = script.replace("\0", " ")
     script = _COPIED_ROWS.sub("", script) if "FROM stdin;" in script else script
+    script = _VERSIONED.sub(r"\1", script)
     lexicon = lexicon_for(Site("", options={"dialect": dialect}))
     return tuple(_changes(script, lexicon))
 

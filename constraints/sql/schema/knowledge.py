@@ -18,6 +18,8 @@ _MENTION = re.compile(
     rf"(?:if\s+(?:not\s+)?exists\s+|only\s+|lateral\b)?+((?:{_NAME}\.)*+{_NAME})"
 )
 _CTE = re.compile(r"(?i)\b(\w+)\s*(?:\([\w\s,]*\)\s*)?\bas\s*(?:(?:not\s+)?materialized\s*)?\(")
+_TESTED = re.compile(r"(?i)\bobject_id\s*\(\s*n?'([^']+)'")
+"""T-SQL's way of saying IF EXISTS."""
 _ROUTINE = re.compile(r"(?i)\b(?:declare|procedure|function|trigger|loop|macro)\b")
 
 
@@ -89,7 +91,8 @@ class Knowledge:
         """Is there a sign that a table exists, though the catalog lacks it?"""
         is_system = {"information_schema", "pg_catalog", "sys"} & {*name.namespace}
         is_used = name.key in self.strangers or name.namespace in self.others
-        return bool(is_system or is_used or _SYSTEM_TABLE.match(name.key))
+        is_tested = name.key in self._tested
+        return bool(is_system or is_used or is_tested or _SYSTEM_TABLE.match(name.key))
 
     def rules_out(self, name: Name) -> bool:
         """Would the catalog have this table if it existed?"""
@@ -99,6 +102,10 @@ class Knowledge:
             is_special = re.search(r"[./*@$]", name.key)  # A file, a wildcard or a link.
             return not (is_special or self.catalog.tables.get(name.key))
         return self.dialect == "sqlite" and name.namespace[-1] in self.catalog.tables
+
+    @cached_property
+    def _tested(self) -> set[str]:
+        return {Name.parse(it).key for it in _TESTED.findall(self._source)}
 
     @cached_property
     def _mentions(self) -> set[Name]:

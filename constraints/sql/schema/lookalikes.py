@@ -22,6 +22,7 @@ _UNITS = {
     *("n", "ss", "s", "ms", "sunday", "monday", "nfc", "nfd", "nfkc", "nfkd", "both", "leading"),
 }
 _QUOTES_STRINGS_DOUBLY = ("auto", "sqlite")
+_NAMES_RESULTS_BY_FUNCTION = ("auto", "postgres", "redshift", "materialize", "risingwave")
 _ORDINARY_CALLS = (exp.AggFunc, exp.Connector, exp.Case, exp.If)
 
 
@@ -41,6 +42,10 @@ def is_no_column(node: exp.Column, dialect: str) -> bool:
     is_argument = isinstance(parent, exp.Func) and not isinstance(parent, _ORDINARY_CALLS)
     if is_argument and dialect != "sqlite" and (key in _UNITS or key in keywords()):
         return True
+    if isinstance(parent, exp.Anonymous) and parent.name.lower() == "raise" and node.index == 0:
+        return True  # SQLite's `RAISE(ABORT, ...)`.
+    if dialect in _NAMES_RESULTS_BY_FUNCTION and _names_a_call(node):
+        return True
     is_left = node.arg_key == "this"
     if is_left and isinstance(parent, exp.EQ) and isinstance(parent.parent, exp.Select):
         return dialect == "auto"  # T-SQL's `SELECT alias = value`.
@@ -56,11 +61,20 @@ def is_reserved(key: str) -> bool:
     return key.upper() in Parser.FUNCTIONS or any(key in it for it in words)
 
 
+def _names_a_call(node: exp.Column) -> bool:
+    """A result with no alias goes by its function, as in `SELECT count(*) ... ORDER BY count`."""
+    select = node.parent_select if isinstance(node.parent, exp.Ordered | exp.Group) else None
+    results = select.expressions if select else ()
+    calls = filter(None, (it.find(exp.Func) for it in results if not it.alias))
+    names = (it.name if isinstance(it, exp.Anonymous) else it.sql_name() for it in calls)
+    return node.name.lower() in map(str.lower, names)
+
+
 def _stands_as_value(node: exp.Column) -> bool:
     """SQLite and MySQL read "text" as a string. Where a string is of no use, it is a column."""
     parent = node.parent
     if isinstance(parent, exp.Select | exp.Ordered | exp.Group | exp.Distinct | exp.AggFunc):
-        return False
+        return node.arg_key == "separator"
     if isinstance(parent, exp.Predicate) and node.arg_key == "this":
         other = parent.args.get("expression")
         return isinstance(other, exp.Column) and not other.this.args.get("quoted")

@@ -7,7 +7,7 @@ from functools import cache
 from sqlglot import Dialect, ErrorLevel, exp
 
 from ..bounded import bounded_parser
-from ..parsers import MAJOR_DIALECTS
+from ..parsers import MAJOR_DIALECTS, SQLC_MACRO
 
 OPAQUE = "ǃ"
 """A letter that no real name has. A name that holds it may stand for anything."""
@@ -16,6 +16,7 @@ _TEMPLATE = re.compile(r"(?s)\{\{.*?\}\}|\{#.*?#\}")
 _PLACEHOLDER = re.compile(
     r"""\$?\{[\w.:]*\}|(?<![\w)])%(?:\(\w+\))?s\b|(?<![\w:\])"]):(?:\w+|"~*")"""
     r"|(?<![\w@<])@+\w+|(?<![\w&])&&?[^\W\d]\w*|(?<![\w$])\$\w+|\?\d+"
+    f"|{SQLC_MACRO}"
 )
 _HINTS = {
     "bigquery": re.compile(r"`[^`]*\.[^`]*`"),

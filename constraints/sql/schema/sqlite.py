@@ -30,6 +30,8 @@ _COUNTS = re.compile(
     r"same number of|returns \d+ columns|\d+ values? (?:for|were)|columns assigned"
 )
 _AGGREGATES = re.compile(r"misuse of (?:aggregate|window)|aggregate functions are not allowed")
+_NEEDS_A_TRIGGER = re.compile(r"no such column: (?:new|old)\.|within a trigger")
+"""The statements in a trigger's body are compiled one by one, without it."""
 _OPTIONAL_FUNCTIONS = re.compile(
     r"(?i)no such function: (?:jsonb?_|concat|string_agg|unhex|unistr|octet_length|timediff|if$"
     r"|regexp|match$|unixepoch|format$|median|percentile|soundex|(?:ceil|floor|sqrt|pow|exp|l[no]))"
@@ -49,6 +51,8 @@ def sqlite_verdict(statement: Statement, knowledge: Knowledge) -> Verdict:
         error = _error(database, statement.opaque)
         if error is None:
             return _syntax_verdict(statement, knowledge)
+        if "trigger" in knowledge.words and _NEEDS_A_TRIGGER.search(error):
+            return Verdict.passed()
         is_sure = knowledge.dialect == "sqlite" or _is_miscounted(error, statement, knowledge)
         if not (is_sure or _AGGREGATES.search(error)):
             return Verdict.passed()

@@ -89,7 +89,10 @@ def test_quoted_names(names, dialect, quotes, is_named):
 def test_double_quotes_hold_a_string_only_where_one_is_of_use(names, dialect):
     names(
         "SELECT ‸",
-        accepts=['id FROM books WHERE title = "Emma" OR title IN ("A", "B");'],
+        accepts=[
+            'id FROM books WHERE title = "Emma" OR title IN ("A", "B");',
+            'group_concat(title, " and ") FROM books;',
+        ],
         rejects=['"author" FROM books;', "id FROM books WHERE \"author\" = 'x';"],
         dialect=dialect,
     )
@@ -305,6 +308,11 @@ def test_a_table_that_the_file_uses_is_taken_to_exist(names):
     names("SELECT 1 FROM films JOIN casts;\nSELECT ‸", tolerates=["x FROM plays;"])
 
 
+def test_a_table_that_the_file_tests_for_may_exist(names):
+    snippet = "IF OBJECT_ID(N'dbo.films', N'U') IS NOT NULL\nDROP TABLE ‸"
+    names(snippet, tolerates=["dbo.films;"], rejects=["plays;"], dialect="tsql")
+
+
 def test_without_a_schema_nothing_is_judged(names):
     names("SELECT ‸", ddl="", tolerates=["x FROM novels;"])
     scratch = "CREATE TEMP TABLE scratch (a int);\n"
@@ -354,6 +362,39 @@ def test_the_variables_of_a_routine_are_not_columns(names):
         rejects=["id = unwanted;"],
         dialect="bigquery",
     )
+
+
+@pytest.mark.parametrize("head", ["CREATE VIEW v", "CREATE TABLE t", "ALTER VIEW v"])
+def test_a_definition_goes_on_after_its_common_table_expressions(names, check, head):
+    snippet = f"{head} AS\nWITH old AS (\n  SELECT id FROM books\n)\nSELECT id\nFROM ‸"
+    names(snippet, accepts=["old;"], rejects=["loans;"])
+    check(f"{head} AS\n‸\nSELECT id FROM old;", accepts=["WITH old AS (SELECT 1 AS id)"])
+
+
+def test_a_trigger_has_its_rows_in_every_statement(names):
+    names(
+        "CREATE TRIGGER t AFTER UPDATE ON books BEGIN\n  DELETE FROM loans;\n  ‸\nEND;",
+        accepts=[
+            "UPDATE books SET year = OLD.year WHERE id = NEW.id;",
+            "SELECT RAISE(ABORT, 'lent') FROM loans;",
+        ],
+        rejects=["UPDATE books SET city = NEW.id;"],
+        dialect="sqlite",
+    )
+    names("DELETE FROM books WHERE ‸", rejects=["id = NEW.id;"], dialect="sqlite")
+
+
+@pytest.mark.parametrize("dialect", ["auto", "sqlite", "postgres", "mysql"])
+def test_the_macros_of_sqlc_are_opaque(names, check, dialect):
+    snippet, right = "SELECT title FROM books WHERE ‸", "id = sqlc.arg(wanted);"
+    names(snippet, accepts=[right], rejects=["city = sqlc.narg(wanted);"], dialect=dialect)
+    check(snippet, accepts=[right, "id IN (sqlc.slice('ids'));"], dialect=dialect)
+
+
+def test_postgresql_names_a_result_after_its_function(names):
+    snippet = "SELECT year, count(*) FROM books GROUP BY year ORDER BY ‸"
+    names(snippet, accepts=["count DESC;"], rejects=["sum DESC;"], dialect="postgres")
+    names(snippet, rejects=["count DESC;"], dialect="mysql")
 
 
 def test_sqlite_also_finds_what_it_cannot_compile(names):

@@ -35,6 +35,13 @@ BOOKS = "-- It's the books\nCREATE TABLE books (\n    id int,\n    title text\n)
         ("CREATE TABLE t (a int); ALTER TABLE t RENAME TO u; RENAME TABLE u TO v;", {"v": "a"}),
         ("CREATE TABLE t (a int); CREATE TABLE u (LIKE t, b int); DROP TABLE t;", {"u": "b a"}),
         ("CREATE VIEW v AS SELECT DISTINCT t.a, f(b, 1) AS c, g(d) e FROM t;", {"v": "a c e"}),
+        ("CREATE VIEW v AS SELECT DISTINCT ON (t.a) t.a, b FROM t;", {"v": "a b"}),
+        ("CREATE VIEW v AS SELECT a, b::double precision FROM t;", {"v": "a"}),
+        (
+            "/*!50001 CREATE ALGORITHM=UNDEFINED */\n/*!50013 DEFINER=`me`@`%` SQL SECURITY"
+            " DEFINER */\n/*!50001 VIEW `v` AS select `t`.`a` AS `a` from `t` */;",
+            {"`v`": "`a`"},
+        ),
         ("CREATE MATERIALIZED VIEW v (x) AS SELECT a, b FROM t;", {"v": "x b"}),
         ("CREATE TABLE t AS WITH c AS (SELECT 1 AS z) SELECT z AS a FROM c;", {"t": "a"}),
         ("-- CREATE TABLE t (a int);\n/* CREATE TABLE u (a int); */", {}),

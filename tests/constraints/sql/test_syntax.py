@@ -35,6 +35,7 @@ def test_stops_ordinary_mistakes_in_any_dialect(check, dialect):
         "SELECT a FROM `p.d.t` QUALIFY rank() OVER (ORDER BY b) = 1;",
         "SELECT a FROM t WHERE b = :b AND c = ? AND d = @d;",
         "SELECT extract(year FROM a) AS from FROM t;",
+        "INSERT INTO t VALUES (1)\nON DUPLICATE KEY\nUPDATE a = 1;",
     ],
 )
 def test_auto_passes_what_some_dialect_reads(check, statement):
