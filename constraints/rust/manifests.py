@@ -19,11 +19,13 @@ class Target:
     name: str
     kind: str
     main_file: Path
+    required_features: tuple[str, ...]
 
     @property
     def options(self) -> list[str]:
         choice = ["--lib"] if self.kind == "lib" else [f"--{self.kind}={self.name}"]
-        return [f"--package={self.package}", *choice]
+        features = (f"--features={it}" for it in self.required_features)
+        return [f"--package={self.package}", *choice, *features]
 
 
 def workspace_root(file: Path) -> Path | None:
@@ -63,6 +65,7 @@ def read_targets(metadata: str, locate: Callable[[str], Path]) -> list[Target]:
             target["name"],
             target["kind"][0] if target["kind"][0] in _PROGRAMS else "lib",
             locate(target["src_path"]),
+            tuple(target.get("required-features", ())),
         )
         for package in json.loads(document)["packages"]
         for target in package["targets"]

@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -100,8 +101,15 @@ class CargoWorkspace:
         return findings
 
     def _refuse_to_run(self, packages: Packages) -> None:
-        if packages.runs_own_code or (packages.runs_code and not self._trusted):
-            raise Unavailable("rustc was left out, as it would run build scripts or macros.")
+        if packages.runs_own_code:
+            raise Unavailable(
+                "rustc was left out, as it would run the workspace's own build scripts or macros."
+            )
+        if packages.runs_code and not self._trusted:
+            raise Unavailable(
+                "rustc was left out, as it would run the build scripts or macros of dependencies. "
+                f"Run: treecoder trust {shlex.quote(str(self._root))}"
+            )
 
     def _read_packages(self, mirror: Mirror) -> Packages:
         """It runs none of them."""

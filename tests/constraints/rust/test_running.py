@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pytest
+from filelock import FileLock
 
 from tests.constraints.sandbox.projects import (
     abstains,
@@ -168,6 +169,27 @@ def test_a_candidate_for_one_file_does_not_linger_in_the_builds_of_another(proje
     main = site.path.with_name("main.rs")
     site = replace(site, before="fn main() {\n    ", stub="todo!()", after="\n}", path=main)
     assert judge(running.Executes(site), "assert_eq!(calc::one(), 1)").outcome is Outcome.PASSED
+
+
+def test_a_target_is_built_with_the_features_that_it_requires(project):
+    more = '[features]\ncli = []\n[[bin]]\nname = "calc"\nrequired-features = ["cli"]\n'
+    files = {"Cargo.toml": manifest("calc", more), "src/main.rs": ADD + "fn main() {}"}
+    tells_apart(running.Compiles(project(files)), RIGHT, "a.len()")
+
+
+def test_a_build_waits_for_that_of_another_editor_until_it_is_stopped(project, tmp_path):
+    stops = []
+    files = {"Cargo.toml": manifest("calc"), "src/lib.rs": ADD}
+    compiles = running.Compiles(project(files, stop=lambda: bool(stops) and stops.pop(0)))
+    compiles.prepare()
+    [builds] = (tmp_path / "cache/treecoder/builds").iterdir()
+    laid = builds / "laid.json"
+    laid.unlink()
+    with FileLock(builds / "lock"):
+        stops += [False, False, True]
+        assert judge(compiles, RIGHT).outcome is Outcome.UNAVAILABLE
+        assert not laid.exists()
+    assert judge(compiles, RIGHT).outcome is Outcome.PASSED
 
 
 BROKEN = {

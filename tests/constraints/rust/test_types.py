@@ -309,3 +309,5 @@ def test_build_scripts_and_macros_run_only_with_trust(tmp_path, trusted, alone):
         rejects=["text.size()", "plain.size()", "nothing", *wrong * trusted],
     )
     assert [it.exists() for it in markers] == [trusted, trusted]
+    verdict, _ = judge(types_at(GENERATED, root / "src/lib.rs", trusted=trusted), "text.len()")
+    assert "rustc was left out" in verdict.reason
