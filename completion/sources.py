@@ -15,7 +15,8 @@ from .ignored import Ignored
 from .keys import dotted, merged, nested
 from .settings import Settings, SettingsError
 from .trust import admitted
-from .workspace import find_workspace, is_trusted, user_config_file
+from .trusted_folders import is_trusted
+from .workspace import find_workspace, user_config_file
 
 Table = dict[str, Any]
 

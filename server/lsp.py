@@ -14,7 +14,7 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from ..completion import Outdated, SettingsError, explain_html, explain_text
-from ..completion.workspace import TrustError, change_trust
+from ..completion.trusted_folders import TrustError, change_trust
 from ..constraints import LANGUAGES
 from . import status
 from .accepting import ACCEPT, Import

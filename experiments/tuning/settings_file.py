@@ -14,7 +14,7 @@ from tomlkit.items import Table
 from ...completion import Outdated
 from ...completion.keys import dotted, nested, normal
 from ...completion.saving import save
-from ...completion.workspace import is_trusted
+from ...completion.trusted_folders import is_trusted
 from ..problem import ExperimentError
 
 _BOM = "\ufeff"

@@ -4,13 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from treecoder.completion import Settings, SettingsError, configure
-from treecoder.completion.workspace import (
-    TrustError,
-    change_trust,
-    find_workspace,
-    is_trusted,
-    set_trust,
-)
+from treecoder.completion.trusted_folders import TrustError, change_trust, is_trusted, set_trust
+from treecoder.completion.workspace import find_workspace
 
 
 def test_later_sources_win_key_by_key_and_excludes_add_up(tmp_path, user_config):
