@@ -25,14 +25,15 @@ MAX_DIVERGENCE = 0.01
 MAX_BYTES_PER_WEIGHT = 3
 """For both kernels together. So float32 is only the last resort."""
 SECOND_COPY_GAIN = 0.85
-"""A second copy of the weights must cut the time of a prefill to this share."""
+"""A second copy of the weights must cut the time of a step or a prefill to this share."""
 BUSY_PERCENT = 35
-STEP_TOKENS, PREFILL_TOKENS = 3, 96
+STEP_TOKENS, PREFILL_TOKENS = (3, 8, 16), 96
+"""A kernel that wins the first, an inline search's step, may be far behind at a deep search's."""
 PROBE_WEIGHTS = 50_000_000
 """More than a CPU's cache holds, since a real step finds none of its weights there."""
 
-Timings = dict[str, tuple[float, float]]
-"""For each kernel that runs here, the seconds of a step and of a prefill."""
+Timings = dict[str, tuple[float, ...]]
+"""For each kernel that runs here, the seconds of each step, then of a prefill."""
 
 log = logging.getLogger(__name__)
 
@@ -82,15 +83,19 @@ def _fastest_faithful(timings: Timings, pack: Callable[[Choice, str], Weights]) 
 
 
 def choose(timings: Timings) -> Choice:
-    """The fastest step, and beside it the fastest prefill that is worth its memory."""
+    """The fastest step, and beside it the fastest prefill, if each is worth its memory."""
     step = min(timings, key=lambda name: timings[name][0])
     room = MAX_BYTES_PER_WEIGHT - KERNELS[step].bytes_per_weight
     costs = {
-        name: seconds / SECOND_COPY_GAIN
-        for name, (_, seconds) in timings.items()
+        name: seconds[-1] / SECOND_COPY_GAIN
+        for name, seconds in timings.items()
         if KERNELS[name].bytes_per_weight <= room
-    } | {step: timings[step][1]}
-    return Choice(step, min(costs, key=costs.__getitem__))
+    } | {step: timings[step][-1]}
+    prefill = min(costs, key=costs.__getitem__)
+    if timings[step][0] > SECOND_COPY_GAIN * timings[prefill][0]:
+        return Choice(prefill, prefill)
+    races = zip(STEP_TOKENS, timings[step], timings[prefill], strict=False)
+    return Choice(step, prefill, max(tokens for tokens, own, other in races if own <= other))
 
 
 def _time_kernels(checkpoint: Checkpoint, device: torch.device) -> Timings:
@@ -102,7 +107,8 @@ def _time_kernels(checkpoint: Checkpoint, device: torch.device) -> Timings:
     for name, kernel in KERNELS.items():
         if kernel.bytes_per_weight <= MAX_BYTES_PER_WEIGHT and _runs(name, checkpoint, device):
             work = [(kernel.pack(w, x), x) for w, x in zip(matrices, inputs, strict=True)]
-            timings[name] = _time(work, STEP_TOKENS), _time(work[: len(layer)], PREFILL_TOKENS)
+            steps = [_time(work, tokens) for tokens in STEP_TOKENS]
+            timings[name] = (*steps, _time(work[: len(layer)], PREFILL_TOKENS))
     return timings
 
 
@@ -134,7 +140,8 @@ def _record(checkpoint: Checkpoint, device: torch.device) -> Path:
         else (platform.machine(), torch.backends.cpu.get_cpu_capability(), torch.get_num_threads())
     )
     model = (checkpoint.config.name_or_path, checkpoint.config.to_json_string())
-    facts = (model, device.type, hardware, platform.node(), torch.__version__, list(KERNELS))
+    trial = (list(KERNELS), STEP_TOKENS)
+    facts = (model, device.type, hardware, platform.node(), torch.__version__, trial)
     digest = hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
     return user_cache_path("treecoder", appauthor=False) / "kernels" / f"{digest}.json"
 
@@ -142,6 +149,7 @@ def _record(checkpoint: Checkpoint, device: torch.device) -> Path:
 def _recall(record: Path) -> Choice | None:
     try:
         choice = Choice(**json.loads(record.read_text()))
-        return choice if {choice.step, choice.prefill} <= KERNELS.keys() else None
+        is_known = {choice.step, choice.prefill} <= KERNELS.keys()
+        return choice if is_known and choice.step_tokens in STEP_TOKENS else None
     except (OSError, ValueError, TypeError):  # Missing or damaged: probe again.
         return None

@@ -11,15 +11,14 @@ from .checkpoint import Checkpoint, Key
 from .decoder import Batch, Decoder
 from .kernels import KERNELS, Linear
 
-MAX_STEP_TOKENS = 16
-
 
 @dataclass(frozen=True)
 class Choice:
     step: str
-    """The kernel for a batch of up to `MAX_STEP_TOKENS`, whose cost is reading the weights."""
+    """The kernel for a batch of up to `step_tokens`, whose cost is reading the weights."""
     prefill: str
     """The kernel for a longer one, whose cost is arithmetic."""
+    step_tokens: int = 16
 
     def __str__(self) -> str:
         return self.step if self.step == self.prefill else f"{self.step} and {self.prefill}"
@@ -62,7 +61,7 @@ class Weights:
 
     def __call__(self, key: Key, x: Tensor) -> Tensor:
         step, prefill = self._packed[key]
-        return step(x) if x.shape[0] <= MAX_STEP_TOKENS else prefill(x)
+        return step(x) if x.shape[0] <= self.choice.step_tokens else prefill(x)
 
     def divergence(self, kernel: str) -> float:
         """The mean KL divergence from float32 on the held-out text, with one kernel throughout."""

@@ -37,11 +37,22 @@ def test_integer_activations_survive_a_huge_channel(rows):
 @pytest.mark.parametrize(
     ("timings", "choice"),
     [
-        ({"int8": (1, 10), "bfloat16": (2, 5)}, Choice("int8", "bfloat16")),
-        ({"int8": (1, 10), "bfloat16": (2, 9)}, Choice("int8", "int8")),
-        ({"float16": (1, 10), "widened": (9, 5)}, Choice("float16", "float16")),
+        ({"int8": (1, 1, 2, 10), "bfloat16": (2, 2, 3, 5)}, Choice("int8", "bfloat16", 16)),
+        ({"int8": (1, 1, 2, 10), "bfloat16": (2, 2, 3, 9)}, Choice("int8", "int8")),
+        ({"float16": (1, 1, 2, 10), "widened": (9, 9, 9, 5)}, Choice("float16", "float16")),
+        (
+            {"int8-weights": (6, 13, 31, 50), "int8": (9, 9, 12, 16)},
+            Choice("int8-weights", "int8", 3),
+        ),
+        ({"int8-weights": (8, 13, 31, 50), "int8": (9, 9, 12, 16)}, Choice("int8", "int8")),
     ],
-    ids=["worth a second copy", "too small a gain", "too much memory"],
+    ids=[
+        "worth a second copy",
+        "too small a gain",
+        "too much memory",
+        "slow when wide",
+        "a near tie",
+    ],
 )
 def test_choice_of_kernels(timings, choice):
     assert choose(timings) == choice
