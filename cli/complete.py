@@ -12,6 +12,8 @@ from .flags import JsonFlag, ModelFlag, SeedFlag, SetFlag, TrustFlag, overrides,
 from .place import read_place
 from .progress import load, tell
 
+JSON_KEYS = ("suggestions", "rejected", "message", "expansions")
+
 
 def complete(
     target: Annotated[str, typer.Argument(metavar="FILE:LINE:COL", help="Counted from 1.")],
@@ -50,8 +52,7 @@ def complete(
 
     if as_json:
         fields = asdict(replace(result, tree=None))
-        del fields["tree"]
-        typer.echo(json.dumps(fields))
+        typer.echo(json.dumps({key: fields[key] for key in JSON_KEYS}))
     elif result.suggestions:
         typer.echo(result.suggestions[0].text)
     tell(*filter(None, [result.message]))

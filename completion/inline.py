@@ -37,6 +37,10 @@ MAX_LINE_EXPANSIONS_PER_WIDTH = 40
 FINISHED_LOGP = math.log(0.5)
 """A line that is this likely to end at the cursor is left alone."""
 UNSURE = "Nothing is likely enough to show. Ask by hand, or lower `suggest.min_probability`."
+LATE = (
+    "Nothing was ready within {} ms. The next request goes on from here; "
+    "on a slow machine, raise `inline.budget_ms`."
+)
 
 
 @dataclass(frozen=True)
@@ -50,11 +54,10 @@ class Completion:
     expansions: int = 0
     tree: Tree | None = field(default=None, repr=False, compare=False)
     """The search itself, if one was made."""
-
-    @property
-    def looks_finished(self) -> bool:
-        """Nothing is suggested because the line most likely ends at the cursor."""
-        return self.tree is not None and _is_finished(top_k(self.tree, MAX_SUGGESTIONS + 1))
+    looks_finished: bool = field(default=False, kw_only=True)
+    """Nothing is suggested because the line most likely ends at the cursor."""
+    is_unsure: bool = field(default=False, kw_only=True)
+    """Nothing is suggested because nothing is likely enough."""
 
 
 def complete(
@@ -95,18 +98,20 @@ def complete(
     strategy = settings.build_strategy()
     tree = search.run(Retracing(strategy) if isinstance(strategy, Beam) else strategy)
 
+    rejected = rejections(sorted(tree.terminal, key=lambda node: -node.logp))
+    nothing = Completion((), rejected, "", tree.expansions, tree)
     answers = top_k(tree, MAX_SUGGESTIONS + 1)
     if _is_finished(answers):
-        return Completion((), _rejected(tree), "The line looks finished.", tree.expansions, tree)
+        return replace(nothing, message="The line looks finished.", looks_finished=True)
     shown = [answer for answer in answers if answer.text][:MAX_SUGGESTIONS]
-    rejected = _rejected(tree)
-    if not shown or floor.excludes(shown[0]):
-        is_unsure = bool(shown) or floor.is_out_of_reach(tree)
-        message = _why_nothing(rejected, budget_ms, out_of_time.urgent(), is_unsure)
-        return Completion((), rejected, message, tree.expansions, tree)
-    suggestions = tuple(_suggestion(answer, constraints) for answer in shown)
-    message = " ".join(f"Not checked in full by {outage}" for outage in shown[0].outages)
-    return Completion(suggestions, rejected, message, tree.expansions, tree)
+    if shown and not floor.excludes(shown[0]):
+        suggestions = tuple(_suggestion(answer, constraints) for answer in shown)
+        message = " ".join(f"Not checked in full by {outage}" for outage in shown[0].outages)
+        return replace(nothing, suggestions=suggestions, message=message)
+    if out_of_time.urgent():
+        return replace(nothing, message=LATE.format(budget_ms))
+    is_unsure = bool(shown) or floor.is_out_of_reach(tree)
+    return replace(nothing, message=_why_nothing(rejected, is_unsure), is_unsure=is_unsure)
 
 
 @dataclass(frozen=True)
@@ -159,18 +164,7 @@ def _is_finished(answers: list[Answer]) -> bool:
     return any(not answer.text and answer.logp >= FINISHED_LOGP for answer in answers)
 
 
-def _rejected(tree: Tree) -> tuple[Rejected, ...]:
-    return rejections(sorted(tree.terminal, key=lambda node: -node.logp))
-
-
-def _why_nothing(
-    rejected: tuple[Rejected, ...], budget_ms: int | None, late: bool, unsure: bool
-) -> str:
-    if late:
-        return (
-            f"Nothing was ready within {budget_ms} ms. The next request goes on from here; "
-            "on a slow machine, raise `inline.budget_ms`."
-        )
+def _why_nothing(rejected: tuple[Rejected, ...], unsure: bool) -> str:
     if not rejected:
         return UNSURE if unsure else "The model found nothing to add."
     failure = f"failed {rejected[0].constraint}: {rejected[0].reason}"

@@ -87,7 +87,7 @@ class Settings(Table):
     kernel: Annotated[str, one_of("kernel", KERNEL_NAMES)] = "auto"
     """A fixed one, such as `float32`, for runs that must repeat exactly."""
     threads: int = Field(default=0, ge=0, le=256)
-    """CPU threads for the model. 0 means one for each core, less one for the editor from 4 up."""
+    """CPU threads for the model. 0 means all cores; the server leaves one of 4 or more free."""
     cache_mb: int = Field(default=CACHE_MB, ge=1, le=65536)
     """Memory for what the model has computed, kept between requests."""
     exclude: list[str] = Field(default=list(SECRETS))

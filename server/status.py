@@ -5,9 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
 
 from ..completion import Completion
-from ..completion.inline import FINISHED_LOGP, UNSURE
 from ..completion.results import outages
-from ..engine import Answer, top_k
 
 METHOD = "treecoder/status"
 MAX_REJECTED = 5
@@ -57,15 +55,10 @@ class Outcome:
         completion = self.completion
         if completion.suggestions:
             return ", ".join([f"{latency_ms} ms", *(f"no {name}" for name in self._outages())])
-        if completion.message.startswith(UNSURE):
+        if completion.is_unsure:
             return "unsure"
-        is_finished = any(it.logp >= FINISHED_LOGP for it in self._answers())
-        is_all_rejected = completion.rejected and not is_finished
+        is_all_rejected = completion.rejected and not completion.looks_finished
         return self.silence or ("nothing passed" if is_all_rejected else NOTHING_TO_ADD)
 
     def _outages(self) -> dict[str, str]:
         return outages(self.completion.suggestions, self.completion.tree)
-
-    def _answers(self) -> list[Answer]:
-        tree = self.completion.tree
-        return top_k(tree, len(tree.complete)) if tree else []

@@ -28,7 +28,7 @@ class Suite:
 
 def named_suites(overlay: Overlay) -> list[Suite]:
     files = [it for test in overlay.named_tests for it in overlay.files_in(test, _is_test_file)]
-    return [_whole(file, overlay.read(file)) for file in files]
+    return [_whole(file, text := overlay.read(file), parse(text)) for file in files]
 
 
 def find_suites(overlay: Overlay, subject: Subject) -> list[Suite]:
@@ -59,8 +59,7 @@ def _is_test_file(file: Path) -> bool:
     return is_named_so or file.name == "conftest.py" or file.parent.name in ("test", "tests")
 
 
-def _whole(file: Path, text: str) -> Suite:
-    tree = parse(text)
+def _whole(file: Path, text: str, tree: ast.Module | None) -> Suite:
     has_tests = any(_tests(tree)) if tree else re.search(r"(?m)^[ \t]*(?:async )?def test", text)
     return Suite("pytest" if has_tests else "script", file)
 
@@ -68,7 +67,7 @@ def _whole(file: Path, text: str) -> Suite:
 def _suite(file: Path, text: str, names: Set[str], *, is_close: bool) -> Suite | None:
     if (tree := parse(text)) is None:
         # The project's Python may be newer. If not, a run gives the error that the user must see.
-        return _whole(file, text) if is_close else None
+        return _whole(file, text, None) if is_close else None
     names = _spread(tree, names)
     if tests := tuple(name for name, used in _tests(tree) if used & names):
         return Suite("pytest", file, tests, is_close)

@@ -1,6 +1,5 @@
 """Put a model together from its files."""
 
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +23,8 @@ from .worker import Backend, LocalModel
 
 MIN_SLOTS = 1024
 """Room for a prompt and a search, even where `cache_mb` is too small for a large model."""
+CORES = torch.get_num_threads()
+"""As torch counts them, before a model has told it another number."""
 MANY_CORES = 4
 """With fewer, the model cannot spare one."""
 
@@ -71,17 +72,10 @@ def load(
 
 
 def _use_threads(threads: int) -> None:
-    cores = _cores()
     if threads == LEAVE_A_CORE:
-        threads = cores - 1 if cores >= MANY_CORES else cores
+        threads = CORES - 1 if CORES >= MANY_CORES else CORES
     if threads:
         torch.set_num_threads(threads)
-
-
-@cache
-def _cores() -> int:
-    """As torch counts them, before it is told another number."""
-    return torch.get_num_threads()
 
 
 def _tokenizer(folder: Path) -> Tokenizer:

@@ -15,7 +15,7 @@ from treecoder.engine.models import LEAVE_A_CORE, local
 def test_a_larger_machine_keeps_a_core_for_the_editor(cores, threads, taken, tmp_path, monkeypatch):
     save_checkpoint(tmp_path, "llama")
     asked = []
-    monkeypatch.setattr(local, "_cores", lambda: cores)
+    monkeypatch.setattr(local, "CORES", cores)
     monkeypatch.setattr(torch, "set_num_threads", asked.append)
     load_model(str(tmp_path), device="cpu", kernel="float32", threads=threads, cache_mb=1)
     assert asked == taken
