@@ -36,7 +36,7 @@ class Cursor:
     language_id: str | None = None
     """The editor's word for the language. Without it, the path's suffix decides."""
     buffers: Mapping[Path, str] = field(default_factory=dict)
-    """The other files that the editor has open, which may differ from what is on disk."""
+    """The other files as the editor has them, saved or not. The last edited comes last."""
 
 
 def locate(cursor: Cursor, configuration: Configuration) -> tuple[Language, Site]:

@@ -1,6 +1,7 @@
 """From a site to the model's tokens, in the format that its vocabulary calls for."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 from ..constraints import Language, Site
 from ..engine import Model, Vocabulary
@@ -9,6 +10,7 @@ from .context import MAX_LINE_CHARS, choose_context
 MAX_TYPED_CHARS = 1000
 PREAMBLE_SHARE = 0.65
 MAX_PREAMBLE_LINES = 40
+MAX_OTHER_FILES = 3
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ def build_prompt(model: Model, language: Language, site: Site, budget_tokens: in
     preamble = first_lines(vocabulary, language.preamble(site), PREAMBLE_SHARE * budget_tokens)
     budget_tokens -= len(vocabulary.encode(preamble))
     headers = tuple(language.headers(site))
-    context = choose_context(above + newline, below, headers, vocabulary, budget_tokens)
+    others = _open_files_like(site)
+    context = choose_context(above + newline, below, headers, vocabulary, budget_tokens, others)
     typed = typed[-MAX_TYPED_CHARS:]
     while len(vocabulary.encode(typed)) > model.max_tokens // 4:
         typed = typed[len(typed) // 2 :]
@@ -71,6 +74,21 @@ def first_lines(vocabulary: Vocabulary, text: str, room_tokens: float) -> str:
             kept.append(line)
             room_tokens -= tokens
     return "".join(kept)
+
+
+def _open_files_like(site: Site) -> tuple[str, ...]:
+    """The texts of the last few in the site's workspace and language that are not barred."""
+    workspace = site.workspace
+    if not (site.path and workspace.root):
+        return ()
+    texts = (
+        text
+        for path, text in reversed([*workspace.buffers.items()])
+        if path.suffix.lower() == site.path.suffix.lower()
+        and path.is_relative_to(workspace.root)
+        and not workspace.excludes(path)
+    )
+    return tuple(islice(texts, MAX_OTHER_FILES))
 
 
 def _infilling(

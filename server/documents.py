@@ -9,7 +9,7 @@ from .buffer import Buffer
 
 
 class Documents(dict[str, Buffer]):
-    """By URI."""
+    """By URI, in the order in which they were last opened or edited."""
 
     def __init__(self) -> None:
         self.notebooks: dict[str, list[str]] = {}

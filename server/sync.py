@@ -47,7 +47,8 @@ class Sync:
     ) -> None:
         self.inline.note_edit(document.uri)
         self.idle.stop()
-        if buffer := self.buffers.get(document.uri):
+        if buffer := self.buffers.pop(document.uri, None):
+            self.buffers[document.uri] = buffer
             buffer.version = document.version
             for change in changes:
                 buffer.apply(change)

@@ -3,6 +3,8 @@ from types import SimpleNamespace
 import pytest
 
 from tests.toys import byte_tokenizer
+from treecoder.completion import Cursor, configure
+from treecoder.completion.document import locate
 from treecoder.completion.prompt import build_prompt
 from treecoder.constraints import LANGUAGES, Site
 from treecoder.engine.models.tokenizer import read_vocabulary
@@ -11,11 +13,11 @@ QWEN = ["<|fim_prefix|>", "<|fim_middle|>", "<|fim_suffix|>"]
 STARCODER = ["<fim_prefix>", "<fim_middle>", "<fim_suffix>"]
 
 
-def prompt(text, marks=(), budget=1000):
+def prompt(text, marks=(), budget=1000, site=None):
     """The prompt as text, with each control token in «»."""
     vocabulary = read_vocabulary(byte_tokenizer(added=marks), 300)
     model = SimpleNamespace(vocabulary=vocabulary, max_tokens=4000)
-    tokens = build_prompt(model, LANGUAGES["python"], Site(*text.split("‸")), budget)
+    tokens = build_prompt(model, LANGUAGES["python"], site or Site(*text.split("‸")), budget)
     names = {id: f"«{name}»".encode() for name, id in vocabulary.controls.items()}
     return b"".join(names.get(token) or vocabulary.pieces[token] for token in tokens).decode()
 
@@ -72,3 +74,29 @@ def test_a_long_file_gives_the_header_and_a_like_place_within_the_budget():
 
 def test_a_huge_line_cannot_overflow_the_model():
     assert len(prompt(f"{'x' * 50_000}\n{'🧺' * 50_000}‸{'z' * 50_000}", QWEN).encode()) < 4000
+
+
+def prompt_beside(root, names):
+    """Each of the other open files holds its own name."""
+    buffers = {root / name: f"import os\nmark = {name!r}\n" for name in names}
+    cursor = Cursor("import os\n", "\n", root / "main.py", buffers=buffers)
+    configuration = configure([root], {"test": {"exclude": ["secret*"]}})
+    return prompt("", site=locate(cursor, configuration)[1])
+
+
+def test_the_three_open_files_edited_last_are_read(tmp_path):
+    names = ["a.py", "b.PY", "deep/c.py", "d.py"]
+    found = prompt_beside(tmp_path, names)
+    assert [name for name in names if repr(name) in found] == names[1:]
+
+
+@pytest.mark.parametrize("name", ["secret.py", "ignored.py", "notes.md"])
+def test_an_open_file_that_is_barred_or_of_another_language_is_not_read(tmp_path, name):
+    (tmp_path / ".gitignore").write_text("ignored.py\n")
+    found = prompt_beside(tmp_path, ["a.py", name])
+    assert "a.py" in found
+    assert name not in found
+
+
+def test_an_open_file_of_another_workspace_is_not_read(tmp_path):
+    assert "mark" not in prompt_beside(tmp_path / "own", [str(tmp_path / "other" / "a.py")])
