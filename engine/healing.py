@@ -88,8 +88,10 @@ class HealedPrompt:
         raw: dict[Tokens, Row] = {}
         for n in range(len(self._tail)):
             if not self._is_at_hand(path := self._tail[:n]):
-                is_needed = not raw or self._is_likely(n - 1, raw[path[:-1]])
-                return {} if is_needed else raw
+                is_spared = raw and (
+                    not self._is_likely(n - 1, row := raw[path[:-1]]) or self._trails(path, row)
+                )
+                return raw if is_spared else {}
             raw |= self._fetch([path], never)
         return raw
 
@@ -129,8 +131,15 @@ class HealedPrompt:
     def _likely_steps(self, raw: dict[Tokens, Row]) -> Iterator[Tokens]:
         for path, row in raw.items():
             for token in self._vocabulary.inside(self._owed(path)):
-                if row[token] >= MIN_DETOUR_LOGP:
+                if row[token] >= MIN_DETOUR_LOGP and not self._trails((*path, token), row):
                     yield (*path, token)
+
+    def _trails(self, split: Tokens, row: Row) -> bool:
+        """Would it cost a pass, though a likelier token that restores all the rest costs none?"""
+        path, token = split[:-1], split[-1]
+        covering = self._vocabulary.starting_with(self._owed(path))
+        likelier = covering[row[covering] > row[token]].tolist()
+        return not self._is_at_hand(split) and any(self._is_at_hand((*path, it)) for it in likelier)
 
     def _condition(self, raw: dict[Tokens, Row]) -> dict[Tokens, Row]:
         rows: dict[Tokens, Row] = {}

@@ -73,3 +73,13 @@ def test_a_line_under_the_floor_is_withheld(floor, shown):
 def test_a_search_ends_once_nothing_can_reach_the_floor():
     model = TableModel({"": {"x=": 1}, "x=": {"(": 1}, "(": {"(": 0.5, "[": 0.5}, "[": {"(": 1}})
     assert ask(model, "x=", min_probability=0.1).expansions < ask(model, "x=").expansions / 3
+
+
+def test_typing_into_a_computed_token_computes_no_less_likely_split_of_it():
+    table = {"": {"\n": 1}, "\n": {"x=": 1}, "=": {"abc": 0.9, "a": 0.1}, "c": {"\n": 1}}
+    model = Remembering(table | {"a": {"b": 1}, "b": {"\n": 1}})
+    narrow = configure([], {"test": {"inline": {"constraints": ["syntax"], "width": 1}}})
+    complete(model, Cursor("x=", "\n", language_id="python"), narrow)
+    seen = set(model.seen)
+    assert texts(ask(model, "x=ab")) == ["c"]
+    assert model.seen == seen
