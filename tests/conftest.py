@@ -5,13 +5,14 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.mock_hub import MockHub
 from treecoder.constraints.checkers import checker
 from treecoder.constraints.rust.analysis import compiler, projects
 from treecoder.constraints.types import trial
 from treecoder.engine import ModelError, load_model
 from treecoder.engine.models import hub
 
-SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SMALL_MODEL = os.environ.get("TREECODER_TEST_MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct")
 PATIENCE_S = 120
 LONGEST = (
     "tests/editors/test_vscode.py",
@@ -73,6 +74,17 @@ def small_model_folder():
 def small_model(small_model_folder):
     """The probe would choose a kernel by the load of the moment, and each rounds in its own way."""
     return load_model(str(small_model_folder), device="cpu", kernel="float32")
+
+
+@pytest.fixture
+def downloaded(small_model_folder, tmp_path_factory, monkeypatch):
+    """The real model as the hub's client stores it, under the id `a/model`. Then it is offline."""
+    with MockHub(small_model_folder) as mock:
+        mock.stand_in(monkeypatch, tmp_path_factory.mktemp("hub"))
+        mock.open()
+        folder = hub.find("a/model", lambda message: None)[1]
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    return folder
 
 
 @pytest.fixture(scope="session", autouse=True)

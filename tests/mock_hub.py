@@ -5,6 +5,8 @@ import json
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
+from huggingface_hub import constants
+
 COMMIT = "c" * 40
 
 
@@ -19,6 +21,16 @@ class MockHub(ThreadingHTTPServer):
         self.refusal = None
         """The status and the error code of every answer."""
         self._thread = Thread(target=self.serve_forever, args=[0.01])
+
+    def stand_in(self, monkeypatch, cache):
+        """For the client in this process."""
+        files = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, self.url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", files)
+        monkeypatch.setattr(constants, "ENDPOINT", self.url)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(cache))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
 
     def open(self):
         self.server_activate()

@@ -112,9 +112,13 @@ def test_unconstrained_beam_search_in_float32_is_that_of_transformers(small_mode
 
 @pytest.mark.parametrize("name", STRATEGIES)
 def test_every_strategy_completes_a_line(small_model, name):
-    before = 'def unpack(row):\n    name = row["name"]\n    city = row["city"]\n    street = '
+    """The samplers draw only a few lines, so the right one must be near certain."""
+    before = (
+        "class Home:\n    def __init__(self, name, city, street):\n"
+        "        self.name = name\n        self.city = city\n        self.street = "
+    )
     inline = {"strategy": name, "steps": 2, "constraints": ["syntax"]}
     configuration = configure([], {"test": {"inline": inline}})
     completion = complete(small_model, Cursor(before, "\n", None, "python"), configuration, seed=0)
-    assert completion.suggestions[0].text == 'row["street"]'
+    assert completion.suggestions[0].text == "street"
     assert all(ast.parse(before + it.text) for it in completion.suggestions)

@@ -7,7 +7,6 @@ from email.utils import formatdate
 
 import pytest
 
-from tests.conftest import SMALL_MODEL
 from tests.remote import bigrams
 from tests.remote.bigrams import PIECES
 from tests.remote.mock import Mock, failure
@@ -60,12 +59,12 @@ def test_one_of_several_models_must_be_chosen(connect, mock):
 
 
 def test_a_served_hub_id_gives_the_tokenizer_and_never_names_a_folder(
-    small_model_folder, tokenizer_folder, tmp_path, monkeypatch
+    downloaded, tokenizer_folder, tmp_path, monkeypatch
 ):
-    (tmp_path / SMALL_MODEL).parent.mkdir()
-    (tmp_path / SMALL_MODEL).symlink_to(tokenizer_folder)
+    (tmp_path / "a/model").parent.mkdir()
+    (tmp_path / "a/model").symlink_to(tokenizer_folder)
     monkeypatch.chdir(tmp_path)
-    tokenizer = LocalTokenizer.of(Served(id="coder", root=SMALL_MODEL), "", print)
+    tokenizer = LocalTokenizer.of(Served(id="coder", root="a/model"), "", print)
     assert len(tokenizer.vocabulary.pieces) == 49152
     assert tokenizer.chat.after == "<|im_end|>\n<|im_start|>assistant\n"
 

@@ -32,9 +32,9 @@ def test_after_forgetting_it_does_a_fresh_models_work_and_gets_its_bits(model_ty
     assert looks_and_rows(used, paths) == looks_and_rows(fresh, paths)
 
 
-def test_a_snapshots_revision_is_its_commit(small_model_folder):
-    main = small_model_folder.parents[1] / "refs/main"
-    assert revision(small_model_folder) == main.read_text().strip()
+def test_a_snapshots_revision_is_its_commit(downloaded):
+    main = downloaded.parents[1] / "refs/main"
+    assert revision(downloaded) == main.read_text().strip()
 
 
 @pytest.mark.parametrize("file", ["model.safetensors", "config.json", "tokenizer.json"])

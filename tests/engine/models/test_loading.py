@@ -3,7 +3,6 @@ import json
 import pytest
 from safetensors.torch import load_file, save_file
 
-from tests.conftest import SMALL_MODEL
 from tests.toys import save_checkpoint
 from treecoder.engine import ModelError, load_model
 from treecoder.engine.models import hub
@@ -14,21 +13,21 @@ def offline(monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
 
 
-def test_a_downloaded_model_is_found_offline(small_model_folder, offline):
+def test_a_downloaded_model_is_found_offline(downloaded):
     reports = []
-    assert hub.find(SMALL_MODEL, reports.append) == (SMALL_MODEL, small_model_folder, [])
+    assert hub.find("a/model", reports.append) == ("a/model", downloaded, [])
     assert reports == []
 
 
 def test_auto_falls_back_and_says_so_whatever_the_working_directory_holds(
-    tmp_path, monkeypatch, offline, small_model_folder
+    tmp_path, monkeypatch, downloaded
 ):
     save_checkpoint(tmp_path / "nobody/nothing", "llama")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(hub, "DEFAULT", "nobody/nothing")
-    monkeypatch.setattr(hub, "FALLBACK", SMALL_MODEL)
-    note = f"nobody/nothing could not be downloaded, so {SMALL_MODEL} stands in for it."
-    assert hub.find("auto", print) == (SMALL_MODEL, small_model_folder, [note])
+    monkeypatch.setattr(hub, "FALLBACK", "a/model")
+    note = "nobody/nothing could not be downloaded, so a/model stands in for it."
+    assert hub.find("auto", print) == ("a/model", downloaded, [note])
 
 
 @pytest.mark.parametrize(
