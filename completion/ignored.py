@@ -36,10 +36,17 @@ class Ignored:
         return outer + _read(folder, folder / ".gitignore") if outer or folder == self._root else ()
 
 
+def name_under(folder: Path, path: Path) -> str:
+    """The path as patterns see it, or "" if it lies elsewhere. `relative_to` is far slower."""
+    depth = len(folder.parts)
+    top = map(os.path.normcase, path.parts[:depth])
+    return "/".join(path.parts[depth:]) if [*top] == [*map(os.path.normcase, folder.parts)] else ""
+
+
 def _match(rules: Rules, path: Path, *, is_folder: bool) -> bool:
     """The last file that has a word on it decides."""
     for folder, patterns in reversed(rules):
-        name = path.relative_to(folder).as_posix() + "/" * is_folder
+        name = name_under(folder, path) + "/" * is_folder
         if (is_ignored := patterns.check_file(name).include) is not None:
             return is_ignored
     return False

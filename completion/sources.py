@@ -4,14 +4,14 @@ import os
 import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from pathspec import GitIgnoreSpec
 
 from ..constraints.sql import as_path
-from .ignored import Ignored
+from .ignored import Ignored, name_under
 from .keys import dotted, merged, nested
 from .settings import Settings, SettingsError
 from .trust import admitted
@@ -45,12 +45,11 @@ class Configuration:
 
     def excludes(self, file: Path) -> bool:
         """Patterns count from each workspace that holds the file. A link hides nothing."""
-        for path in {file, file.resolve()}:
-            roots = [root for root in self.workspaces if path.is_relative_to(root)]
-            names = (path.relative_to(it).as_posix().lower() for it in roots or [path.parent])
-            if any(map(self._excluded.match_file, names)):
-                return True
-        return False
+        return any(map(self._matches, {file, file.resolve()}))
+
+    def _matches(self, file: Path) -> bool:
+        names = [name for root in self.workspaces if (name := name_under(root, file))]
+        return any(self._excluded.match_file(name.lower()) for name in names or [file.name])
 
     @cached_property
     def _excluded(self) -> GitIgnoreSpec:
@@ -60,12 +59,15 @@ class Configuration:
         """Tells which files must not serve as context for `file`."""
         ignored = Ignored(self.root_of(file))
         named = [Path(as_path(it)).absolute() for it in self.settings.sql.schema_]
+        real_folder = cache(Path.resolve)  # A search for a schema asks about thousands of files.
 
         def is_barred(other: Path) -> bool:
+            is_link = os.path.islink(other)  # noqa: PTH114 (never raises)
+            paths = {other, other.resolve() if is_link else real_folder(other.parent) / other.name}
             # To name an ignored database in the settings is to ask for it.
             is_wanted = any(other.is_relative_to(it) and it in ignored for it in named)
-            is_ignored = other in ignored or other.resolve() in ignored
-            return self.excludes(other) or (is_ignored and not is_wanted)
+            is_ignored = not is_wanted and any(it in ignored for it in paths)
+            return is_ignored or any(map(self._matches, paths))
 
         return is_barred
 
