@@ -106,8 +106,10 @@ def complete(
     shown = [answer for answer in answers if answer.text][:MAX_SUGGESTIONS]
     if shown and not floor.excludes(shown[0]):
         suggestions = tuple(_suggestion(answer, constraints) for answer in shown)
-        message = " ".join(f"Not checked in full by {outage}" for outage in shown[0].outages)
-        return replace(nothing, suggestions=suggestions, message=message)
+        gaps = [f"Not checked in full by {outage}" for outage in shown[0].outages]
+        return replace(
+            nothing, suggestions=suggestions, message=" ".join([*gaps, *shown[0].remarks])
+        )
     if out_of_time.urgent():
         return replace(nothing, message=LATE.format(budget_ms))
     is_unsure = bool(shown) or floor.is_out_of_reach(tree)

@@ -1,7 +1,7 @@
 """From a tree's complete nodes to answers. Token paths that spell one text count as one."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,6 +22,8 @@ class Answer:
     """The constraints that passed it, as opposed to those that abstained or could not run."""
     outages: tuple[str, ...] = ()
     """Why each constraint that could not run did not."""
+    remarks: tuple[str, ...] = field(default=(), kw_only=True)
+    """What constraints that passed it have to add, such as a part of the check left out."""
 
 
 def top_k(tree: Tree, k: int) -> list[Answer]:
@@ -53,5 +55,8 @@ def _merge(nodes: list[Node], count: int) -> Answer:
         passed=tuple(name for name, it in verdicts if it.outcome is Outcome.PASSED),
         outages=tuple(
             f"{name}: {it.reason}" for name, it in verdicts if it.outcome is Outcome.UNAVAILABLE
+        ),
+        remarks=tuple(
+            it.reason for _, it in verdicts if it.outcome is Outcome.PASSED and it.reason
         ),
     )

@@ -4,7 +4,8 @@ from threading import Event
 import pytest
 
 from treecoder.completion import Cursor, NothingToComplete, complete, configure
-from treecoder.engine import STRATEGIES, TableModel
+from treecoder.constraints import LANGUAGES
+from treecoder.engine import STRATEGIES, Outcome, Predicate, TableModel, Verdict
 
 
 def ask(model, text, language="python", settings=None, path=None, **options):
@@ -34,6 +35,12 @@ def test_the_likeliest_line_is_broken_so_the_next_is_shown(strategy):
 def test_without_constraints_nothing_is_checked_and_nothing_claims_to_be():
     completion = ask(line_of("x=", {"1+": 1}), "x=‸\n", settings={"inline.constraints": []})
     assert [(it.text, it.checks) for it in completion.suggestions] == [("1+", ())]
+
+
+def test_the_message_says_what_a_check_that_passed_has_left_out(monkeypatch):
+    partial = Predicate(lambda text: Verdict(Outcome.PASSED, reason="rustc was left out."))
+    monkeypatch.setitem(LANGUAGES["python"].constraints, "types", lambda site: partial)
+    assert ask(line_of("x=", {"1": 1}), "x=‸\n").message == "rustc was left out."
 
 
 def test_at_most_three_distinct_alternatives_best_first():
