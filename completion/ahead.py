@@ -14,6 +14,15 @@ BUDGET_MS = 10_000
 """For each of the two searches."""
 
 
+def warm_up(cursor: Cursor, configuration: Configuration) -> None:
+    """Have the checker start and the schema be read, with no model and no wait for either."""
+    language, site = locate(cursor, configuration)
+    site = replace(site, stop=lambda: True)
+    language.preamble(site)
+    for name in language.constraints.keys() & set(configuration.settings.inline.constraints):
+        language.constraints[name](site)
+
+
 def work_ahead(model: Model, cursor: Cursor, configuration: Configuration, stop: Event) -> None:
     """Search at the cursor, then on the line after its suggestion. Raises `NothingToComplete`."""
     suggest = configuration.settings.suggest

@@ -8,8 +8,8 @@ from threading import Event
 
 from lsprotocol import types
 
-from ..completion import NothingToComplete, SettingsError
-from ..completion.ahead import work_ahead
+from ..completion import Cursor, NothingToComplete, SettingsError
+from ..completion.ahead import warm_up, work_ahead
 from ..completion.notebook import Cell
 from ..engine import ModelError
 from ..engine.model import Remembering
@@ -51,14 +51,20 @@ class IdleWork:
 
     async def _work(self, uri: str, start: types.Position, onward: int, stop: Event) -> None:
         session = self._session
+        cursor = self._cursor(uri, start, onward)
+        configuration = session.options.configuration(cursor.path)
+        if not (configuration.settings.suggest.automatic and configuration.settings.suggest.ahead):
+            return
+        if session.is_loading:
+            await asyncio.to_thread(warm_up, cursor, configuration)
         model = await session.loaded_model(stop)
         # A remote model is not one that remembers, so it is sent nothing unasked.
-        if not (model and isinstance(model, Remembering)) or self._is_busy():
-            return
-        at = session.buffers.cursor(uri, start)
-        cursor = replace(at, before=at.before + at.after[:onward], after=at.after[onward:])
-        configuration = session.options.configuration(cursor.path)
-        if (above := session.buffers.cells_above(uri)) is not None:
-            cursor = Cell.below(above, cursor).cursor
-        if configuration.settings.suggest.automatic and configuration.settings.suggest.ahead:
+        if model and isinstance(model, Remembering) and not self._is_busy():
             await asyncio.to_thread(work_ahead, model, cursor, configuration, stop)
+
+    def _cursor(self, uri: str, start: types.Position, onward: int) -> Cursor:
+        buffers = self._session.buffers
+        at = buffers.cursor(uri, start)
+        cursor = replace(at, before=at.before + at.after[:onward], after=at.after[onward:])
+        above = buffers.cells_above(uri)
+        return cursor if above is None else Cell.below(above, cursor).cursor

@@ -47,6 +47,10 @@ class Session:
             self._show_error(message := f"The earlier settings stay in force. Bad {error}")
             self.report(message)
 
+    @property
+    def is_loading(self) -> bool:
+        return self._loader.status.state == "loading"
+
     def usable_model(self) -> Model | None:
         """None while it loads, and if it or the settings could not be loaded."""
         self._refresh()
@@ -57,7 +61,7 @@ class Session:
         self._refresh()
         if self._settings_error:  # Then no load may ever have begun.
             raise SettingsError(self._settings_error)
-        while self._loader.status.state == "loading" and not cancel.is_set():
+        while self.is_loading and not cancel.is_set():
             await asyncio.sleep(0.05)
         if self._loader.status.state == "error":
             raise ModelError(self._loader.status.message)

@@ -34,15 +34,20 @@ class Toy(TableModel):
         return super().logprobs(paths)
 
 
-loading.load_model = lambda **_: Toy(
-    {
-        "": {"=": 0.5, "\n": 0.25, " ": 0.25},
-        "abcdefgi~:\t": {"": 1},
-        "=": {"1": 1},
-        "1": {"\n": 1},
-        ":": {"\n": 1},
-        "g=": {"+": 0.999, "1": 0.001},
-        "+": {"\n": 1},
-    }
-)
+def load(model, **_):
+    while model == "never":
+        time.sleep(0.1)
+    return Toy(TABLE)
+
+
+TABLE = {
+    "": {"=": 0.5, "\n": 0.25, " ": 0.25},
+    "abcdefgi~:\t": {"": 1},
+    "=": {"1": 1},
+    "1": {"\n": 1},
+    ":": {"\n": 1},
+    "g=": {"+": 0.999, "1": 0.001},
+    "+": {"\n": 1},
+}
+loading.load_model = load
 main()

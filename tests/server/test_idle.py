@@ -5,6 +5,7 @@ import json
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from treecoder.headless import Editor
@@ -84,3 +85,15 @@ def test_an_unlikely_line_is_shown_only_when_asked_for(run, editor):
     document.cursor = 2
     assert (run(document.ask()), editor.statuses[-1].label) == ([], "unsure")
     assert run(document.ask(by_hand=True)) == ["1"]
+
+
+def test_the_checker_starts_while_the_model_loads(run, tmp_path):
+    async def started():
+        async with Editor(tmp_path, {"model": "never"}, command=SERVER) as editor:
+            editor.open(tmp_path / "a.py", "python", "a = 1\n")
+            server = psutil.Process(editor.process.pid)
+            while not any(it.name() == "ty" for it in server.children()):
+                await asyncio.sleep(0.01)
+            return {it.state for it in editor.statuses}
+
+    assert run(started()) == {"loading"}
