@@ -1,4 +1,4 @@
-"""What docs/faults.md promises of the server's process, its disk and its network."""
+"""What docs/limits.md promises of the server's process, its disk and its network."""
 
 import asyncio
 import functools
