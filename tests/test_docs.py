@@ -10,12 +10,44 @@ import pytest
 
 from treecoder.completion import Settings
 
-DOCS = Path(__file__).parents[1] / "docs"
+ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
+PAGES = sorted([*ROOT.glob("*.md"), *DOCS.glob("*.md"), *ROOT.glob("editor-clients/*/*.md")])
 
 
 def blocks(language):
     manual = (DOCS / "library.md").read_text(encoding="utf-8")
     return re.findall(rf"```{language}\n(.*?)```", manual, re.DOTALL)
+
+
+def prose(page):
+    return re.sub(r"(?ms)^ *```.*?^ *```", "", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return {re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings}
+
+
+def links(page):
+    targets = re.findall(r"\]\(([^)\s]+)\)", re.sub(r"`[^`\n]*`", "", prose(page)))
+    return [it for it in targets if "://" not in it]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda it: it.relative_to(ROOT).as_posix())
+def test_relative_links_and_their_anchors_resolve(page):
+    def resolves(link):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        return target.exists() and (not anchor or anchor in anchors(target))
+
+    assert [it for it in links(page) if not resolves(it)] == []
+
+
+def test_the_readme_links_to_every_page():
+    linked = {ROOT / it.partition("#")[0] for it in links(ROOT / "README.md")}
+    assert set(DOCS.glob("*.md")) <= linked
 
 
 def test_the_manual_lists_the_settings_as_they_are():
