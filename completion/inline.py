@@ -21,6 +21,8 @@ from ..engine import (
     top_k,
     when_set,
 )
+from ..engine.guessing import Guessing
+from ..engine.model import Local
 from ..engine.retracing import Retracing
 from ..engine.search import Stepping
 from .document import Cursor, locate
@@ -85,6 +87,10 @@ def complete(
     names = [name for name in dict.fromkeys(settings.constraints) if name in language.constraints]
     constraints = [language.constraints[name](site) for name in names]
     floor = _Floor(min_probability)
+    strategy = settings.build_strategy()
+    if isinstance(strategy, Beam):
+        strategy = Retracing(strategy)
+        model = Guessing(model) if isinstance(model, Local) and model.shares_passes else model
     search = Search(
         model,
         build_prompt(model, language, site, settings.context_tokens),
@@ -95,8 +101,7 @@ def complete(
         seed=seed,
         only=settings.build_expansion(model.vocabulary),
     )
-    strategy = settings.build_strategy()
-    tree = search.run(Retracing(strategy) if isinstance(strategy, Beam) else strategy)
+    tree = search.run(strategy)
 
     rejected = rejections(sorted(tree.terminal, key=lambda node: -node.logp))
     nothing = Completion((), rejected, "", tree.expansions, tree)

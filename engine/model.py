@@ -93,6 +93,21 @@ class Remembering(Protocol):
     def remembers(self, path: Tokens) -> bool: ...
 
 
+@runtime_checkable
+class Local(Model, Remembering, Protocol):
+    """A model that knows what its work costs."""
+
+    @property
+    def shares_passes(self) -> bool:
+        """Does one forward pass serve all the paths of a batch?"""
+        ...
+
+    @property
+    def tokens_per_second(self) -> float:
+        """The fastest that it has read a prompt so far. 0 if that is not known."""
+        ...
+
+
 class View:
     """A model as one search uses it: in the background, or with another spelling of its tokens."""
 

@@ -17,6 +17,9 @@ CHUNK_TOKENS = 32
 class GenericBackend:
     """Keeps the cache of the last path, and cuts it back to where the next one forks."""
 
+    shares_passes = False
+    tokens_per_second = 0.0
+
     def __init__(self, network: Any) -> None:
         self._network = network
         config = network.config.get_text_config()

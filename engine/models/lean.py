@@ -1,5 +1,6 @@
 """The lean backend: any set of paths in one forward pass, over a tree-shaped cache."""
 
+import time
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,8 @@ from .slots import Entry, SlotTrie, distinct_tokens, visibility
 
 CHUNK_TOKENS = 128
 """The most tokens in one pass. It bounds the time between two looks at the stop flag."""
+TIMED_TOKENS = 64
+"""A shorter pass says little about how fast a prompt is read."""
 
 
 @dataclass(frozen=True)
@@ -22,12 +25,15 @@ class _Pass:
 
 
 class LeanBackend:
+    shares_passes = True
+
     def __init__(self, decoder: Decoder, multiply: Multiply, slots: int) -> None:
         self._decoder = decoder
         self._multiply = multiply
         self._cache = decoder.new_cache(slots)
         self._paused: _Pass | None = None
         self.trie = SlotTrie(slots)
+        self.tokens_per_second = 0.0
         # Within its window, sliding attention is ordinary attention.
         window = getattr(decoder.config, "sliding_window", None) or slots
         self.max_tokens: int = min(decoder.config.max_position_embeddings, window, slots)
@@ -66,7 +72,12 @@ class LeanBackend:
         ends = dict(zip(lease.ends, paths, strict=True))
         todo = [entry for entry in lease.entries if not entry.computed or entry in ends]
         for start in range(0, len(todo), CHUNK_TOKENS):
-            yield from self._finish(self._begin(todo[start : start + CHUNK_TOKENS], ends), stop)
+            chunk, began = todo[start : start + CHUNK_TOKENS], time.perf_counter()
+            rows = self._finish(self._begin(chunk, ends), stop)
+            if len(chunk) >= TIMED_TOKENS:
+                speed = len(chunk) / (time.perf_counter() - began)
+                self.tokens_per_second = max(self.tokens_per_second, speed)
+            yield from rows
 
     def _begin(self, entries: list[Entry], ends: dict[Entry, Tokens]) -> _Pass:
         batch = Batch(

@@ -18,6 +18,8 @@ from .turns import Turns
 
 class Backend(Protocol):
     max_tokens: int
+    shares_passes: bool
+    tokens_per_second: float
 
     def compute(self, paths: Sequence[Tokens], stop: Stop) -> Iterator[tuple[Tokens, Row]]:
         """The row of each path, in any order. It may add rows that an earlier call left unmade."""
@@ -48,6 +50,7 @@ class LocalModel:
     ) -> None:
         self.vocabulary = vocabulary
         self.max_tokens = backend.max_tokens
+        self.shares_passes = backend.shares_passes
         self.chat = chat
         self.description = description
         self.notes = tuple(notes)
@@ -74,6 +77,10 @@ class LocalModel:
 
     def remembers(self, path: Tokens) -> bool:
         return path in self._rows
+
+    @property
+    def tokens_per_second(self) -> float:
+        return self._backend.tokens_per_second
 
     def revision(self) -> str:
         return self._revision()

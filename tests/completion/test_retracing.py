@@ -83,3 +83,29 @@ def test_typing_into_a_computed_token_computes_no_less_likely_split_of_it():
     seen = set(model.seen)
     assert texts(ask(model, "x=ab")) == ["c"]
     assert model.seen == seen
+
+
+class Counting(Remembering):
+    shares_passes, tokens_per_second, passes = True, 0.0, 0
+
+    def logprobs(self, paths, *_, **__):
+        self.passes += not self.seen.issuperset(paths)
+        return super().logprobs(paths)
+
+
+def spelling(line, shares_passes):
+    """After `x=`, the model writes `line`. A 9 is a rival at each step."""
+    steps = {a: {b: 0.9, "9": 0.1} for a, b in zip(f"={line}", f"{line}\n", strict=True)}
+    model = Counting({"": {"\n": 1}, "\n": {"x": 1}, "x": {"=": 1}} | steps)
+    model.shares_passes = shares_passes
+    return model
+
+
+@pytest.mark.parametrize(("line", "passes"), [("12345678", 2), ("12348765", 5)])
+def test_a_repeat_from_the_file_is_computed_in_the_same_pass_and_believed_only_if_right(
+    line, passes
+):
+    plain, guessing = spelling(line, False), spelling(line, True)
+    for model in plain, guessing:
+        assert texts(ask(model, "x=1\nx=12345678\nx="))[0] == line
+    assert (plain.passes, guessing.passes) == (9, passes)
