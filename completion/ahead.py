@@ -8,6 +8,7 @@ from threading import Event
 from ..engine import Model
 from .document import Cursor, is_in_comment, locate
 from .inline import complete
+from .pace import fitted
 from .sources import Configuration
 
 BUDGET_MS = 10_000
@@ -25,6 +26,7 @@ def warm_up(cursor: Cursor, configuration: Configuration) -> None:
 
 def work_ahead(model: Model, cursor: Cursor, configuration: Configuration, stop: Event) -> None:
     """Search at the cursor, then on the line after its suggestion. Raises `NothingToComplete`."""
+    configuration = fitted(configuration, model)
     suggest = configuration.settings.suggest
     if not suggest.in_comments and is_in_comment(*locate(cursor, configuration)):
         return

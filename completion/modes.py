@@ -42,7 +42,7 @@ class InlineSettings(Table):
     budget_ms: int = Field(default=1000, ge=1)
     """The longest that an editor waits. Commands have no deadline unless this is set."""
     context_tokens: int = Field(default=384, ge=16)
-    """How much of the file the model reads. A first request's time grows with it."""
+    """The most that the model reads. In an editor, it must also fit in half of `budget_ms`."""
 
     def build_strategy(self) -> Strategy:
         return build_strategy(self.strategy, **self.model_dump(exclude=None if self.j else {"j"}))

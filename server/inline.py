@@ -20,6 +20,7 @@ from ..completion import (
 )
 from ..completion.document import is_in_comment, locate
 from ..completion.notebook import Cell
+from ..completion.pace import fitted
 from ..engine import Model, ModelError, Tree
 from .idle import IdleWork
 from .log import with_source
@@ -142,7 +143,7 @@ def _search(
         completion = complete(
             model,
             cursor,
-            configuration,
+            fitted(configuration, model),
             budget_ms=inline.budget_ms,
             cancel=stop,
             min_probability=0 if request.by_hand else suggest.min_probability,
