@@ -9,6 +9,8 @@ from pathlib import Path
 
 import psutil
 
+from treecoder.completion.modes import InlineSettings
+
 from . import fidelity, latency, law, quality, responsiveness, rust_holes, sql_holes, vetoes
 from .completers import Completer, Peer, TreeCoder, start_peer, start_treecoder
 from .holes import PACKAGES, cut_holes
@@ -16,8 +18,12 @@ from .report import print_table
 
 NEED_PEER = ("typing", "holes", "sql", "rust")
 NEED_DATA = ("sql", "rust", "vetoes", "law")
-PARTS = ("typing", "checks", "responsiveness", "holes", "sql", "rust", "vetoes", "fidelity", "law")
+PARTS = (
+    *("typing", "budget", "checks", "responsiveness", "holes", "sql", "rust"),
+    *("vetoes", "fidelity", "law"),
+)
 SIDES = (TreeCoder.name, Peer.name)
+BUDGET_MS = InlineSettings().budget_ms
 SYNTAX_ONLY = 'inline.constraints=["syntax"]'
 
 
@@ -64,6 +70,11 @@ async def main(options: argparse.Namespace) -> None:
             waits = await latency.type_lines(completers, lines, pause_ms)
             title = f"Typing {len(lines)} lines, {pause_ms} ms pause"
             print_table(title, SIDES, latency.summarise(completers, waits))
+    for pause_ms in options.pauses if "budget" in options.only else ():
+        async with start_treecoder(options.threads, options.set, budget_ms=BUDGET_MS) as treecoder:
+            [waits] = await latency.type_lines([treecoder], lines, pause_ms)
+            title = f"Within {BUDGET_MS} ms, {pause_ms} ms pause"
+            print_table(title, SIDES[:1], latency.finished(waits, BUDGET_MS))
     if "checks" in options.only:
         async with (
             start_treecoder(options.threads, options.set) as checked,

@@ -101,9 +101,12 @@ class Peer:
 
 @asynccontextmanager
 async def start_treecoder(
-    threads: int, assignments: list[str], server: Sequence[str] = SERVER
+    threads: int,
+    assignments: list[str],
+    server: Sequence[str] = SERVER,
+    budget_ms: int = NO_DEADLINE_MS,
 ) -> AsyncIterator[TreeCoder]:
-    settings = {"model": MODEL, "threads": threads, "inline": {"budget_ms": NO_DEADLINE_MS}}
+    settings = {"model": MODEL, "threads": threads, "inline": {"budget_ms": budget_ms}}
     command = [*server, *(f"--set={assignment}" for assignment in assignments)]
     async with Editor(settings=settings, command=command) as editor:
         await editor.ready()

@@ -20,6 +20,7 @@ class Wait:
     cold: bool
     """It is the first request on its line."""
     shown: bool
+    exact: bool
 
 
 async def type_lines(
@@ -33,9 +34,18 @@ async def type_lines(
                 await asyncio.sleep(pause_ms / 1000)
                 started = time.perf_counter()
                 line = await completer.complete(hole, column)
-                found.append(Wait(1000 * (time.perf_counter() - started), index == 0, bool(line)))
+                ms = 1000 * (time.perf_counter() - started)
+                found.append(Wait(ms, index == 0, bool(line), line == hole.line))
             completer.rest()
     return waits
+
+
+def finished(waits: Sequence[Wait], budget_ms: int) -> Iterator[Row]:
+    """A search that the budget ends is answered just after it."""
+    for label, cold in ("Cold", True), ("Warm", False):
+        some = [wait for wait in waits if wait.cold == cold]
+        yield Row(f"{label} finished, %", [100 * np.mean([it.ms < budget_ms for it in some])])
+        yield Row(f"{label} shown, %", [100 * np.mean([it.shown for it in some])])
 
 
 def summarise(completers: Sequence[Completer], waits: Sequence[Sequence[Wait]]) -> Iterator[Row]:
