@@ -2,6 +2,7 @@
 
 import builtins
 import re
+from functools import lru_cache
 
 from ..brackets import outermost, unpaired
 from .layout import logical_lines
@@ -15,6 +16,7 @@ _MAY_OPEN_COMPREHENSION = re.compile(
 )
 
 
+@lru_cache(maxsize=64)
 def reads_member(code: str) -> bool:
     """`code` is masked, and ends after a dot or in the name that follows one."""
     statement = logical_lines(code)[-1].code
