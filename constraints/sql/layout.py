@@ -45,7 +45,7 @@ def carries_on(code: str, line: str) -> bool:
     if statement.startswith(("merge", "create trigger", "explain", "grant", "revoke")):
         return True
     if re.match(r"alter(?!\s+(?:view|proc|function|trigger))", statement):
-        return starter[1].lower() in ("alter", "drop")
+        return bool(re.match(r"(?i)\s*(?:alter|drop)\b(?!\s+table\b)", line))
     if _WANTS_MORE.search(statement[-14:]):
         return True
     while (outer := re.sub(r"\([^()]*\)", "", statement)) != statement:

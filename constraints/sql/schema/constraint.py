@@ -52,7 +52,7 @@ class Schema:
             old, text = decode(state.written, final=False), decode(grown.written, final=False)
         except ValueError as error:
             return grown, Verdict.rejected(str(error))
-        if not (found := self._statements(text)):
+        if not (found := self._statements(text)) or _under_known_schema(found) != found:
             return grown, UNSURE
         statement, new_chars = found[-1], len(text) - len(old)
         if advance(self._near, text).code[-1:] == ";" and new_chars:
@@ -77,7 +77,7 @@ class Schema:
     def proposals(self, state: Progress, /) -> Collection[bytes]:
         """The rests of the tables or columns that fit where the text ends."""
         found = self._statements(state.written.decode(errors="ignore"))
-        if not found:
+        if not found or _under_known_schema(found) != found:
             return ()
         statement = found[-1]
         code = statement.code[: statement.end]
@@ -92,8 +92,9 @@ class Schema:
         return {rest.encode() for rest in rests}
 
     def _judge(self, text: str) -> Verdict:
-        verdicts = [] if (found := self._statements(text)) else [UNSURE]
-        for statement in (it for it in found if it.code.strip(" \t\n;")):
+        known = _under_known_schema(found := self._statements(text))
+        verdicts = [] if found and known == found else [UNSURE]
+        for statement in (it for it in known if it.code.strip(" \t\n;")):
             is_cut = self._near.is_cut_below and not statement.is_terminated
             if is_cut and len(statement.code) - statement.end == len(self._near.after):
                 verdicts.append(Verdict.abstained("the statement is too long to parse"))
@@ -102,11 +103,10 @@ class Schema:
         return worst(verdicts or [Verdict.abstained("there is no statement")])
 
     def _statements(self, text: str) -> list[Statement]:
-        """Empty if they cannot be read, or if one changes the schema for the next."""
+        """Empty if they cannot be read."""
         found = statements(self._near, text)
         is_sure = all(is_lexed_surely(it.source, self._dialect) for it in found)
-        changes_schema = any(_DDL.search(it.code) for it in found[:-1])
-        return found if self._has_start and is_sure and not changes_schema else []
+        return found if self._has_start and is_sure else []
 
     def _objections(self, statement: Statement, new: int) -> Iterator[tuple[Verdict, int]]:
         """To the words that the text from offset `new` on adds to or ends, each with its offset."""
@@ -142,3 +142,8 @@ class Schema:
             rest = statement.source[statement.end :], statement.code[statement.end :]
             self._outlooks[source] = outlook((source, code), rest, self._knowledge)
         return self._outlooks[source]
+
+
+def _under_known_schema(found: list[Statement]) -> list[Statement]:
+    """Up to the first that changes the schema for the next."""
+    return found[: next((n + 1 for n, it in enumerate(found) if _DDL.search(it.code)), None)]

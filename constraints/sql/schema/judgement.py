@@ -16,7 +16,9 @@ _FIELD = re.compile(r"(?<!\$)\{[^\W\d]\w*\}")
 
 
 def judge(statement: Statement, knowledge: Knowledge) -> Verdict:
-    tree = parse(statement.opaque, knowledge.dialect)
+    statement = statement.as_far_as_typed()
+    trees = (parse(it, knowledge.dialect) for it in _wholes(statement))
+    tree = next(filter(None, trees), None)
     try:
         findings = review(tree, knowledge) if tree else None
     except TooComplex as error:
@@ -36,9 +38,17 @@ def judge(statement: Statement, knowledge: Knowledge) -> Verdict:
             it for it in _FIELD.finditer(statement.code) if statement.holds_written(*it.span())
         )
         verdicts += [doubt(f"nothing in the file says that {it[0]} is filled in") for it in fields]
-    if not (findings and findings.faults):
+    if not (statement.closers or (findings and findings.faults)):
         verdicts.append(sqlite_verdict(statement, knowledge))
     return worst(verdicts)
+
+
+def _wholes(statement: Statement) -> list[str]:
+    """With its brackets closed, and with the query that common table expressions lead up to."""
+    if not statement.closers:
+        return [statement.opaque]
+    closed = f"{statement.opaque}\n{statement.closers}"
+    return [closed, f"{closed} SELECT 1"]
 
 
 def rejection(fault: Fault, statement: Statement) -> Verdict:
@@ -68,6 +78,9 @@ def _weigh(fault: Fault, statement: Statement, knowledge: Knowledge) -> Verdict:
     query = query_at(statement.queries, fault.start)
     if fault.is_final or query is None or not statement.is_in_progress:
         return rejection(fault, statement)
+    is_in_from = query.has_from and query.sealed_at is None
+    if statement.closers and not query.is_settled and (fault.is_curable or is_in_from):
+        return Verdict.abstained("more tables may come before the statement ends")
     if not query.has_from:  # Until it comes, a column need only be in some table.
         if fault.is_curable:
             return Verdict.abstained("the query has no FROM clause yet")

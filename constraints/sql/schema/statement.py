@@ -1,10 +1,11 @@
 """The statements that a text at the cursor would be a part of."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
+from ...brackets import closing, unpaired
 from ...vicinity import Vicinity, advance
 from ..layout import statement_starts
 from .parsing import made_opaque
@@ -27,8 +28,15 @@ class Statement:
 
     @cached_property
     def queries(self) -> list[Query]:
-        """As they would be if the statement ended where its text does."""
+        """As they would be if the statement ended where its text does, unless it cannot."""
+        if self.closers:
+            return queries_in(self.code)
         return queries_in(f"{self.code.rstrip().removesuffix(';').rstrip()};")
+
+    @cached_property
+    def closers(self) -> str:
+        """Those that the user has yet to type."""
+        return closing(unpaired(self.code)[1])
 
     @property
     def is_terminated(self) -> bool:
@@ -45,7 +53,19 @@ class Statement:
         if self.is_terminated and not rest.strip():
             return False
         has_lines = "\n" in above.lstrip() or "\n" in rest.rstrip()
-        return has_lines or (self.is_mid_line and not self.is_terminated)
+        return has_lines or bool(self.closers) or (self.is_mid_line and not self.is_terminated)
+
+    def as_far_as_typed(self) -> "Statement":
+        """Without the statement below, which an open bracket makes a part of this one."""
+        if not self.closers:
+            return self
+        letters = list(self.code)
+        for opener in unpaired(self.code)[1]:
+            letters[opener.offset] = " "
+        below = (it for it in statement_starts("".join(letters)) if it > self.end)
+        stop = len(self.code[: next(below, None)].rstrip().removesuffix(";"))
+        stop = max(stop, self.end)
+        return replace(self, source=self.source[:stop], code=self.code[:stop])
 
     def holds_written(self, start: int, end: int) -> bool:
         """Is any of the span the suggestion's?"""

@@ -158,6 +158,45 @@ def test_a_subquery_sees_the_queries_around_it(names):
     )
 
 
+@pytest.mark.parametrize("below", ["", ";", "\n\n-- The next.\nSELECT city FROM readers;\n"])
+@pytest.mark.parametrize(
+    "head",
+    [
+        "WITH late AS (",
+        "WITH old AS (SELECT 1), late AS (",
+        "DELETE FROM books\nWHERE id IN (",
+        "SELECT late.book_id FROM (",
+        "SELECT * FROM books WHERE EXISTS (\n  SELECT 1 FROM (",
+    ],
+)
+def test_a_bracket_that_is_still_open_does_not_switch_it_off(names, head, below):
+    names(f"{head}\n  SELECT book_id FROM ‸{below}", rejects=["loan", "loans JOIN shelves"])
+    names(f"{head}\n  SELECT book_id FROM loans l\n  WHERE ‸{below}", rejects=["fine"])
+    verdict = "tolerates" if "late." in head else "accepts"
+    names(f"{head}\n  SELECT book_id FROM ‸{below}", **{verdict: ["loans", "loans -- all"]})
+
+
+def test_what_follows_an_open_bracket_may_bring_the_tables(names):
+    names("SELECT (\n  SELECT max(due) FROM loans WHERE ‸", tolerates=["book_id = b.id"])
+    names("SELECT ‸", doubts=["tally FROM (SELECT id,"])
+    names("SELECT ‸", tolerates=["late.due FROM (SELECT due"])
+    names("SELECT * FROM (\n  SELECT ‸", tolerates=["l.due,"])
+    names("SELECT * FROM (\n  SELECT ‸\n\n  FROM loans l", accepts=["l.due"], rejects=["l.city"])
+    names("INSERT INTO books (id, year) VALUES (\n  ‸", accepts=["1"])
+
+
+def test_a_statement_is_judged_though_the_suggestion_goes_on_to_another(names):
+    names(
+        "ALTER TABLE books DROP COLUMN ‸",
+        tolerates=["year\nALTER TABLE loans DROP COLUMN due;"],
+        rejects=[
+            "due\nALTER TABLE loans DROP COLUMN due;",
+            "due\nSELECT 1",
+            "due\nDROP TABLE loans",
+        ],
+    )
+
+
 def test_results_have_their_aliases(names):
     names(
         "SELECT ‸",
