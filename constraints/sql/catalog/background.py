@@ -14,6 +14,8 @@ MAX_WAIT_S = 10
 OVERDUE_S = 0.5
 """Once a request has given up on work that is this old, later ones do not wait for it."""
 REST_PER_SECOND_OF_WORK = 10
+QUICK_S = 0.05
+"""A renewal is worth this much of a wait, since the earlier result may be hours old."""
 
 Read = Callable[[], tuple[Script, ...]]
 
@@ -24,6 +26,7 @@ class Job:
     started: float = field(default_factory=time.monotonic)
     took_s: float = 0.0
     is_overdue: bool = False
+    may_be_quick: bool = True
 
     @property
     def age_s(self) -> float:
@@ -59,15 +62,22 @@ class Background:
         self._job: Job | None = None
 
     def latest(self, read: Read, stop: Stop, *, rest_s: float) -> tuple[Script, ...]:
-        """Read anew if the last result is `rest_s` old. Wait if that is 0, or there is none."""
+        """Read anew if the last result is `rest_s` old.
+
+        Wait if that is 0, or there is none. Otherwise wait a moment, unless renewals take longer.
+        """
         with self._lock:
             if self._job is None or self._job.is_stale(rest_s):
-                self._earlier, self._job = self._job, Job()
+                # The first reading parses every file, and says nothing of how long a renewal takes.
+                is_slow = bool(self._earlier and self._job and self._job.took_s > QUICK_S)
+                self._earlier, self._job = self._job, Job(may_be_quick=not is_slow)
                 # A daemon, so that a server that never answers cannot keep us from ending.
                 Thread(target=self._job.run, args=[read], name="schema", daemon=True).start()
             earlier, job = self._earlier, self._job
         if earlier is None or not rest_s:
             job.wait(stop)
+        elif job.may_be_quick:
+            job.wait(lambda: stop() or job.age_s > QUICK_S)
         if (finished := job if job.future.done() else earlier) is None:
             raise Unreadable(
                 f"The schema in {self._subject} is still being read. "

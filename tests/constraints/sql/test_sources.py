@@ -152,6 +152,17 @@ def test_a_large_workspace_is_not_walked_for_each_request(project, monkeypatch):
     assert project.tables() == {"books": "id title", "t": "a"}
 
 
+def test_the_first_request_after_a_pause_sees_a_new_migration_among_many(project, monkeypatch):
+    monkeypatch.setattr("treecoder.constraints.sql.catalog.background.QUICK_S", 60)
+    monkeypatch.setattr("treecoder.constraints.sql.catalog.background.REST_PER_SECOND_OF_WORK", 0)
+    monkeypatch.setattr("treecoder.constraints.sql.catalog.sources.FOLDER_REST_S", 0.01)
+    project.write({f"db/{n}_data.sql": "SELECT 1;" for n in range(1, 40)} | {"db/0_a.sql": BOOKS})
+    assert project.tables() == {"books": "id title"}
+    project.write({"db/40_year.sql": "ALTER TABLE books ADD COLUMN year int;"})
+    time.sleep(0.1)
+    assert project.tables() == {"books": "id title year"}
+
+
 def test_an_ignored_source_is_read_if_it_is_named(project):
     project.write({".gitignore": "build/", "build/ddl/schema.sql": BOOKS})
     assert project.tables() == {}
