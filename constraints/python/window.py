@@ -61,7 +61,8 @@ class PythonWindow:
             return self._judge_beyond_parser(source + below, text)
         if why := imbalance(self.near, text):
             return fault(why, text, len(text))
-        is_item = here.code.rstrip().endswith(",") and here.unclosed and not rest.strip()
+        is_last = not here.code_after[: len(rest)].strip()
+        is_item = here.code.rstrip().endswith(",") and here.unclosed and is_last
         if is_item and self._stands_alone(
             f"{self.head}{text}\n{closing(here.openers)}", below=None
         ):
@@ -77,10 +78,12 @@ class PythonWindow:
 
     def _following(self, text: str) -> tuple[str, str]:
         """The rest of the statement in which `text` ends, and an outline of what is below."""
-        near = self.near
-        code = self._code + advance(near, text).code[len(near.code) :]
-        lines = logical_lines(code + advance(near, text).code_after)
-        end = len(code) + len(advance(near, text).code_after.partition("\n")[0])
+        near, here = self.near, advance(self.near, text)
+        code = self._code + here.code[len(near.code) :]
+        # A bracket that nothing closes would take in the statements below.
+        is_left_open = bool(here.openers and not here.closers and here.unclosed)
+        lines = logical_lines(code + here.code_after, trust_indentation=is_left_open)
+        end = len(code) + len(here.code_after.partition("\n")[0])
         end = max([end] + [line.end for line in lines if line.start <= len(code)])
         below = outline_below([line for line in lines if line.start > end], self._margin)
         return near.after[: end - len(code)], below

@@ -77,6 +77,8 @@ class RustWindow:
         if error > next_lexeme and self._is_old(head, text, error):
             return Verdict.passed()
         if error >= len(code) and not self.near.rest.strip():
+            if code.rstrip().endswith(",") and advance(self.near, text).unclosed:
+                return Verdict.abstained("a bracket on a line above is not closed yet")
             return fault("the statement does not fit the next line", text, len(text))
         return _unexpected(head + text + tail, error, text, error - len(head))
 

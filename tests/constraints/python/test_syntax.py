@@ -126,8 +126,20 @@ def test_a_closer_at_the_end_of_an_aligned_line_needs_its_opener(check):
     check("if ‸\n    foo())\n", accepts=["ready:"])
 
 
-def test_an_item_is_offered_in_a_bracket_that_the_user_has_yet_to_close(check):
-    snippet = 'x = {\n    "a": ‸\n\nimport re\n'
+@pytest.mark.parametrize(
+    "below",
+    [
+        "import re",
+        "y = 2",
+        "print(x)",
+        "if x:\n    pass",
+        "@cache\ndef f(): ...",
+        "async def f(): ...",
+        "# Next.\nimport re",
+    ],
+)
+def test_an_item_is_offered_in_a_bracket_that_the_user_has_yet_to_close(check, below):
+    snippet = f'x = {{\n    "a": ‸\n\n{below}\n'
     check(snippet, accepts=["1,\n}"], tolerates=["1,"], rejects=["1", "1 2,", "f(1,"])
 
 

@@ -80,6 +80,21 @@ def test_a_macro_call_needs_its_semicolon(check):
     check("fn f() {\n    quote! {\n        ‸\n        x\n    }\n}\n", accepts=calls)
 
 
+def test_an_item_is_offered_in_a_bracket_that_the_user_has_yet_to_close(check):
+    check(
+        "fn f() {\n    g(\n        ‸\n}\n",
+        accepts=["a,\n    );"],
+        tolerates=["a,"],
+        rejects=["a", "a b,", "h(a,"],
+    )
+    check(
+        "fn f() {\n    let a = match b {\n        ‸\n\n    if a {}\n}\n",
+        tolerates=["Ok(it) => it,"],
+        rejects=["Ok(it) it,"],
+    )
+    check("fn f() {\n    ‸\n    g();\n}\n", rejects=["a,"])
+
+
 def test_a_block_below_needs_its_opener(check):
     snippet = "fn f() {\n    ‸\n        g();\n    }\n}\n"
     check(snippet, accepts=["if x {"], rejects=["if x {}", "h();"])
