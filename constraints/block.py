@@ -58,14 +58,19 @@ class Block:
 
     def read(self, lines: list[str], *, final: bool) -> str | None:
         """The whole suggestion, or None if it needs more than `lines`, whose last may grow."""
-        margins = Margins(self._base, self._near.indent_unit)
+        base = self._base
+        margins = Margins(base, self._near.indent_unit)
         kept = whole = self._first
         runs_to_dedent = self._is_body
         for number, line in enumerate(lines[:MAX_BLOCK_LINES], 1):
             here = advance(self._near, kept)
             is_growing = number == len(lines) and not final
             after_opener = here.code.rstrip().endswith((*OPENERS, ":"))
-            runs_to_dedent |= self._layout.suite_indent(here) is not None
+            suite = self._layout.suite_indent(here)
+            runs_to_dedent |= suite is not None
+            if suite is not None and len(indent_at(here.code_below)) <= len(suite) < len(base):
+                base = suite  # The header began on a line above, and its body is still missing.
+                margins = Margins(base, self._near.indent_unit)
             if here.masked.literal and here.masked.literal.closer:
                 pass  # The margin of a string is part of its content.
             elif not line.strip():

@@ -100,3 +100,10 @@ def test_headers_out_of_reach_are_found(language, site):
 
 def test_a_dictionary_from_a_line_above_is_closed_like_a_list(suggests):
     assert suggests('x = {\n    "a": ‸\n\nimport re\n', "1,\n}\n") == "1,\n}"
+
+
+@pytest.mark.parametrize("head", ["def f(", "if any("])
+def test_a_header_from_a_line_above_gets_its_body_unless_it_has_one(suggests, head):
+    written = "a\n):\n    print(a)\nb = 1\n"
+    assert suggests(f"{head}\n    ‸\n\nimport re\n", written) == "a\n):\n    print(a)"
+    assert suggests(f"{head}\n    ‸\n    pass\n", written) == "a\n):"
