@@ -10,6 +10,8 @@ from ..headers import enclosing_headers
 from ..indentation import indent_at
 from ..language import Site
 from ..types import Trial
+from .environment import Environment
+from .imports import files_defining
 from .layout import LEXICON
 
 _TELLING_MEMBERS = frozenset(
@@ -17,25 +19,28 @@ _TELLING_MEMBERS = frozenset(
 )
 """Of the models and fields of Django, SQLAlchemy and their like."""
 _TELLING_TYPES = re.compile(
-    r"\b(?:\w+Field|ForeignKey|\w*Manager|Column(?:Element)?|Relationship\w*|cached_property)\b"
+    r"\b(?:\w+Field|ForeignKey|\w*(?<!Context)Manager|Column(?:Element)?|Relationship\w*|cached_property)\b"
     r"(?!\.(?!__))"
 )
 """Descriptors that a checker takes at face value, where an instance holds a plain value.
 
 The owner of a method that was called by name is no such case."""
+_DESCRIBES = re.compile(r"\bdef (?:__get__|contribute_to_class)\b")
 _MAKES_MEMBERS = re.compile(
     r"\bsetattr\(\s*(?:self|cls)\b|\b(?:self|cls)\.__dict__\s*(?:\.update|\[|=|\|=)"
     r"|\bvars\(self\)\s*(?:\.update|\[)|\bmetaclass\s*=\s*(?!(?:abc\.)?ABCMeta)|def __setattr__"
 )
+_RESTORING = re.compile(r"(?m)^( *)def __(?:setstate|copy|deepcopy)__\(.*\n(?:\1\s.*\n?| *\n)*")
+"""Methods that only put back the members that an instance had."""
 _MIXIN = re.compile(r"\s*class +\w*mixin", re.IGNORECASE)
 _BASE = re.compile(r"([\w.]+)(?:\[[^\]]*\]|\s*=[^,]*)?")
 _WHY = "its class makes members while the program runs"
 
 
-def why_dynamic(error: Error, trial: Trial) -> str | None:
+def why_dynamic(error: Error, trial: Trial, environment: Environment) -> str | None:
     if error.kind is Kind.NAME:
         return None
-    if error.kind is not Kind.MEMBER and _names_descriptor(error.message, trial.source):
+    if error.kind is not Kind.MEMBER and _names_descriptor(error.message, trial, environment):
         return _WHY
     name = re.search(r"(?<=\.)\w+$", trial.source[max(0, error.start - 1) : error.end])
     if error.kind is not Kind.MEMBER or name is None:
@@ -48,13 +53,20 @@ def why_dynamic(error: Error, trial: Trial) -> str | None:
         return _WHY
     # For `self`, ty names no definition and Pyright names the parameter.
     classes = trial.type_definitions(start - 2) if own is None else [(trial.draft.path, own)]
-    return _WHY if any(map(_MAKES_MEMBERS.search, _class_bodies(trial, classes))) else None
+    bodies = (_RESTORING.sub("", it) for it in _class_bodies(trial, classes))
+    return _WHY if any(map(_MAKES_MEMBERS.search, bodies)) else None
 
 
-def _names_descriptor(message: str, source: str) -> bool:
-    """A class of the file's own with no base, such as a `TaskManager`, only sounds like one."""
-    names = _TELLING_TYPES.findall(message)
-    return any(f"class {it}:" not in source or "def __get__" in source for it in names)
+def _names_descriptor(message: str, trial: Trial, environment: Environment) -> bool:
+    """A class of the project's own with no base, such as a `TaskManager`, only sounds like one."""
+
+    def is_plain(name: str) -> bool:
+        header = f"class {name}:"
+        paths = [trial.draft.path] if header in trial.source else files_defining(name, environment)
+        sources = [_source(trial, path) for path in paths]
+        return bool(sources) and all(header in it and not _DESCRIBES.search(it) for it in sources)
+
+    return not all(map(is_plain, _TELLING_TYPES.findall(message)))
 
 
 def _own_class(source: str) -> int | None:

@@ -48,6 +48,11 @@ def ways_to_import(
     return [Insertion(line, f"{it}\n{gap}") for it in sorted(lines)] * (len(lines) <= MAX_WAYS)
 
 
+def files_defining(name: str, environment: Environment) -> list[Path]:
+    """Those of the project that have a class or function of this name at their top level."""
+    return [file for _, file in _project_names(environment)[1].get(name, ())]
+
+
 def _from_libraries(name: str, is_module: bool, environment: Environment) -> Iterator[str]:
     module = _ALIASES.get(name, name)
     top = module.partition(".")[0]

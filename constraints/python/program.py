@@ -79,7 +79,7 @@ class PythonProgram:
         is_nested = unpaired(LEXICON.mask(trial.source[trial.start : error.start]).code)[1]
         if trial.is_open and not is_nested and may_be_overloaded(error):
             return "more arguments may select another overload"
-        return why_dynamic(error, trial)
+        return why_dynamic(error, trial, self._environment)
 
     def imports(self, name: str, following: str) -> Sequence[Insertion]:
         return ways_to_import(name, following, self._site, self._environment)

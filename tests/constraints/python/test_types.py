@@ -38,6 +38,22 @@ FILES = {
             def __init__(self, **items):
                 self.__dict__.update(items)
         """,
+    "shop/jobs.py": """
+        class JobManager:
+            def add(self, job: str): ...
+
+            def __setstate__(self, state):
+                self.__dict__.update(state)
+
+                for name, value in state.items():
+                    setattr(self, name, value)
+
+        class Options:
+            def __setstate__(self, state): ...
+
+            def load(self, state):
+                self.__dict__.update(state)
+        """,
 }
 
 
@@ -283,6 +299,17 @@ def test_a_class_is_not_dynamic_by_its_name_alone(check):
         """,
         accepts=["tasks.add('a')"],
         rejects=["tasks.add(1)", "tasks.add()", "len(tasks)"],
+    )
+
+
+@pytest.mark.parametrize("checker", ["ty", "pyright"])
+def test_nor_is_one_from_another_file_or_one_that_can_be_unpickled(check):
+    head = "from shop.jobs import JobManager, Options\ndef f(jobs: JobManager, options: Options):\n"
+    check(
+        head + "    return ‸\n",
+        accepts=["jobs.add('a')"],
+        tolerates=["options.colour"],
+        rejects=["jobs()", "len(jobs)", "jobs.remove('a')"],
     )
 
 
