@@ -75,6 +75,8 @@ class RustProgram:
                 verdict = min(verdict, Review(trial, self._findings).verdict(), key=_by_gravity)
         except Unavailable as error:
             verdict = replace(verdict, reason=verdict.reason or str(error))
+        if self._project.gap and verdict.outcome is Outcome.ABSTAINED and verdict.logw == 0:
+            return Verdict.unavailable(self._project.gap)  # Most likely it excused an error.
         gap = self._why_skipped(trial) or self._project.gap
         return Verdict.unavailable(gap) if gap and verdict.outcome is Outcome.PASSED else verdict
 
