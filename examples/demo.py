@@ -54,7 +54,7 @@ async def play(editor: Editor, language: str, file: str, finished: str, unfinish
     before = document.text[: document.cursor].rpartition("\n")[2].lstrip()
     after = document.text[document.cursor :].partition("\n")[0]
 
-    suggestions = await document.ask()
+    suggestions = await document.ask(by_hand=True)
     status = editor.statuses[-1]
     place = f"{file}:{document.position(document.cursor).line + 1}"
     console.print(f"\n{place}  ({status.latencyMs} ms)", style="bold")

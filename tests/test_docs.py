@@ -50,6 +50,13 @@ def test_the_readme_links_to_every_page():
     assert set(DOCS.glob("*.md")) <= linked
 
 
+@pytest.mark.parametrize("page", [ROOT / "README.md", DOCS / "usage.md"], ids=lambda it: it.name)
+def test_the_example_of_complete_points_at_the_end_of_an_unfinished_line(page):
+    [(file, line, column)] = re.findall(r"complete (\S+):(\d+):(\d+)", page.read_text("utf-8"))
+    text = (ROOT / file).read_text("utf-8").splitlines()[int(line) - 1]
+    assert text.endswith(".") and int(column) == len(text) + 1
+
+
 def test_the_manual_lists_the_settings_as_they_are():
     manual = (DOCS / "settings.md").read_text(encoding="utf-8")
     assert Settings.markdown() in manual, "Paste the output of Settings.markdown() there"
