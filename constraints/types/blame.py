@@ -43,7 +43,7 @@ class Blame:
             is_certain = self._is_certain(error)
             if is_certain is None:
                 continue
-            reason = error.message.partition("\n")[0]
+            reason = _reason(error, trial.source)
             if excuse := program.excuse(error, trial) or self._is_habit(error):
                 yield Verdict.abstained(excuse)
             elif is_certain:
@@ -110,6 +110,13 @@ class Blame:
             return False
         said = error.message, error.start
         return any((old.message, old.start) == said for old in trial.trials.of("").errors())
+
+
+def _reason(error: Error, source: str) -> str:
+    """rust-analyzer leaves out which name is unknown, since an editor underlines it."""
+    reason, name = error.message.partition("\n")[0], source[error.start : error.end]
+    is_unsaid = error.kind is Kind.NAME and name.isidentifier() and "`" not in reason
+    return f"{reason}: `{name}`" if is_unsaid and f'"{name}"' not in reason else reason
 
 
 def _name_start(error: Error, source: str) -> int:

@@ -101,6 +101,11 @@ def test_rejects_wrong_names_members_arguments_and_types():
     )
 
 
+def test_a_rejection_says_which_name_is_unknown():
+    verdict, _ = judge(types_at("fn f(a: &str) -> usize {\n    ‸\n}\n"), "length(a)")
+    assert "`length`" in verdict.reason
+
+
 def test_rustc_has_the_last_word_on_moves_traits_and_paths():
     check(
         "fn f(text: String, at: i32) -> usize {\n    ‸\n    text.len()\n}\n",
