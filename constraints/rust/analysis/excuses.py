@@ -19,7 +19,10 @@ _GENERATES = re.compile(
     \binclude!
     | ^\s*(?!macro_rules|(?:debug_)?assert|e?print|write|panic|todo|un(?:impl|reach)|format|vec)
         [\w:]+!
-    | \#\[(?!(?:derive|cfg|test|allow|warn|deny|expect|doc|inline|must_use|repr|default|path)\b)
+    | (?:\#\[|\bcfg_attr\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*,\s*+(?!\)))
+        (?!(?:derive|cfg|cfg_attr|test|allow|warn|deny|forbid|expect|doc|inline|must_use|repr
+            |default|path|non_exhaustive|deprecated|cold|track_caller|ignore|should_panic
+            |no_mangle|macro_export|no_std|feature|rustfmt|clippy)\b)
     | \bderive\((?!(?:\s*(?:Debug|Clone|Copy|Default|Hash|(?:Partial)?(?:Eq|Ord))\s*,?)*\s*\))
     """,
     re.MULTILINE | re.VERBOSE,

@@ -303,7 +303,12 @@ def test_build_scripts_and_macros_run_only_with_trust(tmp_path, trusted, alone):
             }}
             """,
         "src/lib.rs": GENERATED.replace("‸", "0"),
-        "src/plain.rs": "#[derive(Clone, Debug)]\npub struct Plain;\n",
+        "src/plain.rs": """
+            #[derive(Clone, Debug)]
+            #[cfg_attr(all(unix, not(test)), derive(Default))]
+            #[non_exhaustive]
+            pub struct Plain;
+            """,
         "maker/Cargo.toml": manifest("maker", "[lib]\nproc-macro = true\n"),
         "maker/src/lib.rs": f"""
             #[proc_macro_derive(Named)]
