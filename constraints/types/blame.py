@@ -69,6 +69,8 @@ class Blame:
             return None if error.message in (it.message for it in trials.of("").errors()) else False
         if is_users or not self.is_final or statement.neutral is None or self._is_old(error):
             return None
+        if not is_body and self._needs_no_text(error):
+            return None
         is_target = trial.start - statement.typed <= error.start < trial.start
         return error.kind is Kind.MEMBER or (
             error.kind is not Kind.DOUBTFUL and (is_body or is_target)
@@ -93,6 +95,14 @@ class Blame:
         shift = len(trial.source) - len(baseline.source) if error.start >= trial.start else 0
         place = error.rule, error.start - shift
         return any((old.rule, old.start) == place for old in baseline.errors())
+
+    def _needs_no_text(self, error: Error) -> bool:
+        """Does the rest of the statement cause it, as a class does whose arguments are written?"""
+        trial, statement = self.trial, self.trial.trials.program.statement
+        if not (statement.rest and error.start >= trial.resumes):
+            return False
+        said = error.message, error.start - (trial.resumes - trial.start)
+        return any((old.message, old.start) == said for old in trial.trials.of("").errors())
 
     def _is_habit(self, error: Error) -> str | None:
         """What the user's code does elsewhere, over the checker's objection, is likely right."""

@@ -3,19 +3,23 @@
 import re
 from collections.abc import Iterator
 
-from ...engine import Verdict
+from ...engine import Outcome, Verdict
 from ..checkers import Kind
 from ..syntax import fault
 from ..vicinity import advance
+from .blame import DOUBT_LOGW
 from .trial import Trials
 
 _ACCESS = re.compile(r"(?:\b(?!\d)\w+|[)\]\"?])\s*\.(\w*)")
-_LISTS_LESS = re.compile(r"\||\b[Mm]odule\b")
-"""A union lists only what all its types share, and a package not all of its modules."""
+_MODULE = re.compile(r"\b[Mm]odule\b")
 
 
 def judge_members(trials: Trials, text: str, read: int) -> Verdict | None:
-    """A veto on a name that grew or ended in `text[read:]`. The checker has the last word."""
+    """A veto on a name that grew or ended in `text[read:]`. The checker has the last word.
+
+    A union lists only what all its types share, and a package not all of its modules. So a name
+    that strays from a module's list is only doubted, once, which has the real ones tried.
+    """
     site = trials.site
     for access, start, end in _accesses(trials, text):
         name, is_growing = access[1], end == len(text)
@@ -33,10 +37,14 @@ def judge_members(trials: Trials, text: str, read: int) -> Verdict | None:
         trial = trials.of(text[:end], trials.program.closing(text[:end])).impatient()
         for error in trial.errors():
             is_about_it = error.kind is Kind.MEMBER and error.end == trial.end
-            if is_growing and _LISTS_LESS.search(error.message):
+            is_union = is_growing and "|" in error.message
+            if is_union or not is_about_it or trials.program.excuse(error, trial):
                 continue
-            if is_about_it and not trials.program.excuse(error, trial):
-                return fault(error.message.partition("\n")[0], text, start)
+            reason = error.message.partition("\n")[0]
+            if not (is_growing and _MODULE.search(error.message)):
+                return fault(reason, text, start)
+            if any(member.startswith(name[: max(0, read - start)]) for member in members):
+                return Verdict(Outcome.ABSTAINED, DOUBT_LOGW, reason)
     return None
 
 

@@ -288,6 +288,27 @@ def test_a_mixin_is_the_class_around_the_cursor(check):
     check(snippet.format("View", "JsonMixin"), rejects=["self.x"])
 
 
+def test_a_name_that_strays_from_a_modules_members_is_doubted_once(project, checker):
+    def doubts(text):
+        types = types_at(project, "from shop import prices\nx = prices.dis‸", checker)
+        state, logws = types.start(), []
+        for char in text:
+            state, verdict = types.extend(state, char.encode())
+            logws.append(verdict.logw)
+        return [n for n, logw in enumerate(logws) if -math.inf < logw < 0]
+
+    assert doubts("count") == []
+    assert doubts("covery") == [2]
+
+
+@pytest.mark.parametrize("checker", ["ty", "pyright"])
+def test_an_argument_is_not_blamed_for_what_the_class_around_it_lacks(check):
+    head = "from argparse import ArgumentParser\ndef f():\n    parser = "
+    below = "\n    return parser.spec\n"
+    check(head + "ArgumentParser(\n        ‸\n    )" + below, accepts=["prog='a',"])
+    check(head + "‸" + below, rejects=["ArgumentParser()"])
+
+
 def test_a_class_is_not_dynamic_by_its_name_alone(check):
     check(
         """
