@@ -1,11 +1,14 @@
 """SQL's stubs: comments between statements that have no query under them."""
 
+import math
 import re
 
+from ...engine import End
 from ..brackets import unpaired
 from ..indentation import indent_at
 from ..language import Site, Stub, Stubs
 from ..stubs import BodyEnding, Surroundings, line_end
+from ..vicinity import vicinity
 from .dialects import lexicon_for
 from .layout import carries_on, statement_starts
 from .prose import KEYWORDS
@@ -52,6 +55,16 @@ class QueryEnding(BodyEnding):
         # dbt wraps a model's query in a statement of its own, which a semicolon would cut short.
         is_template = "{{" in site.before or "{{" in site.after
         self._terminator = "" if is_template and ";" not in site.before + site.after else ";"
+        above = vicinity(self.lexicon, site).code
+        self._may_be_joined = bool(re.search(r"\w", above[statement_starts(above)[-1] :]))
+
+    def __call__(self, written: bytes, /, *, final: bool) -> End | None:
+        """Under a statement with no semicolon, a stray clause would parse as a part of that one."""
+        code = self.lexicon.mask(written.decode(errors="ignore")).code + " " * final
+        first = re.match(r"\s*(\w+(?=\W)|[,.)*=<>+|])", code)
+        if self._may_be_joined and first and carries_on("SELECT 1", first[1]):
+            return End(written, -math.inf, "goes on with the statement above")
+        return super().__call__(written, final=final)
 
     def cut(self, text: str, code: str) -> int | None:
         if ";" in code:

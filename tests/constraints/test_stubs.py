@@ -209,3 +209,20 @@ def test_real_rust_bodies_survive(shared):
         body = task["canonical_solution"].strip().removesuffix("}").strip()
         before = task["declaration"].rstrip() + "\n    "
         assert_survives("rust", before, body, "\n}\n", "todo!()", "\n}\n")
+
+
+@pytest.mark.parametrize(
+    ("written", "is_query"),
+    [
+        ("WHERE a = 1;", False),
+        (", b;", False),
+        ("UNION SELECT 2;", False),
+        ("SELECT 2;", True),
+        ("-- Two\nwith a AS (SELECT 2) SELECT * FROM a;", True),
+    ],
+)
+def test_a_query_is_not_the_rest_of_one_that_lacks_its_semicolon(written, is_query):
+    stubs, site = LANGUAGES["sql"].stubs, Site("SELECT a FROM t\n\n-- All", "\n")
+    ending = stubs.ending(stubs.find(site).cut_from(site))
+    ends = (ending(written[: n + 1].encode(), final=False) for n in range(len(written)))
+    assert (next(filter(None, ends)).logw == 0) == is_query
