@@ -120,7 +120,10 @@ class Schema:
         for word in words:
             expected = self._outlook(statement, word.start()).expected
             typed = code[word.start() : max(0, statement.cursor)]
-            if not expected or word.end() <= statement.cursor or not expected.admits(typed, ""):
+            if not expected or word.end() < statement.cursor or not expected.admits(typed, ""):
+                continue
+            # The user's own word stands, unless the text cuts short what can only be a column.
+            if word.end() == statement.cursor and not expected.is_certain:
                 continue
             if not expected.admits(word[0], code[word.end() : word.end() + 1]):
                 yield self._refusal(statement, word, is_certain=expected.is_certain), word.start()

@@ -36,6 +36,12 @@ def test_a_name_is_pruned_as_soon_as_nothing_can_mend_it(names):
     names("INSERT INTO books (‸", accepts=["id, title) VALUES (1, 'x')"], prunes=["author, t"])
 
 
+def test_a_column_that_the_user_has_begun_is_not_cut_short(names):
+    names("SELECT * FROM books b WHERE b.ti‸", accepts=["tle = 'x'"], prunes=[" = 1", ".id = 1"])
+    names("SELECT * FROM books b WHERE b.id‸", accepts=[" = 1"])
+    names("SELECT * FROM books b WHERE b.zz‸", tolerates=[" = 1"])
+
+
 def test_an_aggregate_in_the_statements_own_where_is_pruned(names):
     names(
         "SELECT title FROM books WHERE ‸",
