@@ -52,7 +52,7 @@ class Completion:
     rejected: tuple[Rejected, ...] = ()
     """The likeliest first."""
     message: str = ""
-    """Why there is no suggestion, or which check could not run on the best one."""
+    """Why there is no suggestion, or why a check did not judge the best one in full."""
     expansions: int = 0
     tree: Tree | None = field(default=None, repr=False, compare=False)
     """The search itself, if one was made."""
@@ -111,14 +111,12 @@ def complete(
     shown = [answer for answer in answers if answer.text][:MAX_SUGGESTIONS]
     if shown and not floor.excludes(shown[0]):
         suggestions = tuple(_suggestion(answer, constraints) for answer in shown)
-        gaps = [f"Not checked in full by {outage}" for outage in shown[0].outages]
-        return replace(
-            nothing, suggestions=suggestions, message=" ".join([*gaps, *shown[0].remarks])
-        )
+        return replace(nothing, suggestions=suggestions, message=_reservations(shown[0]))
     if out_of_time.urgent():
         return replace(nothing, message=LATE.format(budget_ms))
     is_unsure = bool(shown) or floor.is_out_of_reach(tree)
-    return replace(nothing, message=_why_nothing(rejected, is_unsure), is_unsure=is_unsure)
+    message = _why_nothing(rejected, is_unsure, may_end=bool(answers))
+    return replace(nothing, message=message, is_unsure=is_unsure)
 
 
 @dataclass(frozen=True)
@@ -137,6 +135,11 @@ def _suggestion(answer: Answer, constraints: list[Constraint[Any]]) -> Suggestio
     amending = (it for it in constraints if isinstance(it, Amending))
     insertions = tuple(line for it in amending for line in it.insertions(text))
     return Suggestion(text, answer.logp, answer.passed, insertions)
+
+
+def _reservations(answer: Answer) -> str:
+    gaps = (f"Not checked in full by {outage}" for outage in answer.outages)
+    return " ".join([*gaps, *(f"Of {remark.rstrip('.')}." for remark in answer.remarks)])
 
 
 def _reason_to_keep_quiet(site: Site) -> str:
@@ -171,10 +174,12 @@ def _is_finished(answers: list[Answer]) -> bool:
     return any(not answer.text and answer.logp >= FINISHED_LOGP for answer in answers)
 
 
-def _why_nothing(rejected: tuple[Rejected, ...], unsure: bool) -> str:
+def _why_nothing(rejected: tuple[Rejected, ...], unsure: bool, *, may_end: bool) -> str:
     if not rejected:
         return UNSURE if unsure else "The model found nothing to add."
     failure = f"failed {rejected[0].constraint}: {rejected[0].reason}"
     if unsure:
         return f"{UNSURE} The likeliest of those rejected {failure}"
+    if may_end:
+        return f"The line passes the checks as it is, but no addition did. The likeliest {failure}"
     return f"Nothing passed the checks. The likeliest {failure}"

@@ -23,7 +23,7 @@ class Answer:
     outages: tuple[str, ...] = ()
     """Why each constraint that could not run did not."""
     remarks: tuple[str, ...] = field(default=(), kw_only=True)
-    """What constraints that passed it have to add, such as a part of the check left out."""
+    """What the others have to add: why one abstained, or which part of its check it left out."""
 
 
 def top_k(tree: Tree, k: int) -> list[Answer]:
@@ -57,6 +57,8 @@ def _merge(nodes: list[Node], count: int) -> Answer:
             f"{name}: {it.reason}" for name, it in verdicts if it.outcome is Outcome.UNAVAILABLE
         ),
         remarks=tuple(
-            it.reason for _, it in verdicts if it.outcome is Outcome.PASSED and it.reason
+            f"{name}: {it.reason}"
+            for name, it in verdicts
+            if it.reason and it.outcome is not Outcome.UNAVAILABLE
         ),
     )

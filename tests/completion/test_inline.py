@@ -37,10 +37,16 @@ def test_without_constraints_nothing_is_checked_and_nothing_claims_to_be():
     assert [(it.text, it.checks) for it in completion.suggestions] == [("1+", ())]
 
 
-def test_the_message_says_what_a_check_that_passed_has_left_out(monkeypatch):
-    partial = Predicate(lambda text: Verdict(Outcome.PASSED, reason="rustc was left out."))
+@pytest.mark.parametrize("outcome", [Outcome.PASSED, Outcome.ABSTAINED])
+def test_the_message_says_what_a_check_has_left_out(monkeypatch, outcome):
+    partial = Predicate(lambda text: Verdict(outcome, reason="rustc was left out"), name="types")
     monkeypatch.setitem(LANGUAGES["python"].constraints, "types", lambda site: partial)
-    assert ask(line_of("x=", {"1": 1}), "x=‸\n").message == "rustc was left out."
+    assert ask(line_of("x=", {"1": 1}), "x=‸\n").message == "Of types: rustc was left out."
+
+
+def test_a_line_that_passes_as_it_is_is_not_said_to_fail():
+    table = {"": {"x=1": 1}, "x=1": {"+": 0.6, "\n": 0.4}, "+": {"\n": 1}}
+    assert ask(table, "x=1‸\n").message.startswith("The line passes the checks as it is")
 
 
 def test_at_most_three_distinct_alternatives_best_first():
