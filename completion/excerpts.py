@@ -12,6 +12,8 @@ NEIGHBOURS = {-3: 0.25, -2: 0.5, -1: 1.0, 1: 0.7, 2: 0.3}
 """How much it counts that the line so far from a place resembles the one so far from the cursor."""
 NEARNESS, NEAR_LINES = 0.3, 50
 """What a place gains by being next to the cursor, and the distance at which that is halved."""
+MIN_FOREIGN_SCORE = 0.2
+"""Below it, a place in another file shares a keyword at most, and would only mislead."""
 
 
 def by_likeness(lines: Sequence[str], cursor: int, own: int) -> Iterator[int]:
@@ -21,14 +23,21 @@ def by_likeness(lines: Sequence[str], cursor: int, own: int) -> Iterator[int]:
     """
     filled = np.array([n for n, line in enumerate(lines) if line.strip()], dtype=int)
     words = _Words([_words_in(lines[n]) for n in filled])
-    gap, places = int(np.searchsorted(filled, cursor)), np.arange(len(filled))
-    scores = np.where(filled < own, NEARNESS / (1 + abs(filled - cursor) / NEAR_LINES), 0)
+    gap, is_own = int(np.searchsorted(filled, cursor)), filled < own
+    scores = np.where(is_own, NEARNESS / (1 + abs(filled - cursor) / NEAR_LINES), 0)
     for offset, weight in NEIGHBOURS.items():
         neighbour = gap + offset - (offset > 0)
-        if 0 <= neighbour < len(filled) and filled[neighbour] < own:
-            likeness = np.pad(words.likeness_to(neighbour), len(NEIGHBOURS))
-            scores += weight * likeness[places + len(NEIGHBOURS) + offset]
-    return map(int, filled[np.argsort(-scores, kind="stable")])
+        if 0 <= neighbour < len(filled) and is_own[neighbour]:
+            likeness = _shifted(words.likeness_to(neighbour), offset)
+            scores += weight * likeness * (_shifted(is_own, offset) == is_own)
+    best_first = np.argsort(-scores, kind="stable")
+    is_wanted = is_own | (scores >= MIN_FOREIGN_SCORE)
+    return map(int, filled[best_first[is_wanted[best_first]]])
+
+
+def _shifted(values: np.ndarray, offset: int) -> np.ndarray:
+    """For each place, the value `offset` places on, or 0 past the ends."""
+    return np.pad(values, abs(offset))[abs(offset) + offset :][: len(values)]
 
 
 class _Words:

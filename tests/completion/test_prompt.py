@@ -76,10 +76,13 @@ def test_a_huge_line_cannot_overflow_the_model():
     assert len(prompt(f"{'x' * 50_000}\n{'🧺' * 50_000}‸{'z' * 50_000}", QWEN).encode()) < 4000
 
 
-def prompt_beside(root, names):
+ABOVE = "rate = rates[order.country] * discount(order.customer)\n"
+
+
+def prompt_beside(root, names, above=ABOVE):
     """Each of the other open files holds its own name."""
-    buffers = {root / name: f"import os\nmark = {name!r}\n" for name in names}
-    cursor = Cursor("import os\n", "\n", root / "main.py", buffers=buffers)
+    buffers = {root / name: f"{ABOVE}mark = {name!r}\n" for name in names}
+    cursor = Cursor(above, "\n", root / "main.py", buffers=buffers)
     configuration = configure([root], {"test": {"exclude": ["secret*"]}})
     return prompt("", site=locate(cursor, configuration)[1])
 
@@ -96,6 +99,10 @@ def test_an_open_file_that_is_barred_or_of_another_language_is_not_read(tmp_path
     found = prompt_beside(tmp_path, ["a.py", name])
     assert "a.py" in found
     assert name not in found
+
+
+def test_an_open_file_with_no_like_place_adds_nothing(tmp_path):
+    assert prompt_beside(tmp_path, ["a.py"], "import os\n") == "import os\n"
 
 
 def test_an_open_file_of_another_workspace_is_not_read(tmp_path):
