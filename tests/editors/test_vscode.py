@@ -216,6 +216,7 @@ def test_the_interpreter_comes_from_the_python_extension(code, tmp_path):
     code.open("docking.py", "from quay import Quay\n\nfee = Quay().mooring‸\n")
     code.configure({"python.selected": str(tmp_path / "bin/python")}, status=f"Python: {tmp_path}")
     code.type("_")
+    code.press("Alt+\\")  # By hand, since the model finds the only real member unlikely.
     until(lambda: code.ghost_text().startswith("rate"), code.status_text)
     code.expect_status("`Quay` has no attribute `mooring_fee`")
 
