@@ -9,6 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PACKAGES = ("rich", "pydantic", "click", "jinja2", "networkx", "huggingface_hub", "pygls", "tqdm")
+TUNING_PACKAGES = (
+    *("tornado", "optuna", "sqlglot", "psutil", "anyio", "alembic", "yaml", "distributed"),
+)
+"""The defaults are chosen on these, and so no figure beside the peer is from them."""
 MAX_FILE_LINES = 2000
 
 _SIMPLE = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Return, ast.Raise, ast.Assert, ast.Expr)
