@@ -23,7 +23,7 @@ _ConstraintNames = list[Annotated[str, one_of("constraint", CONSTRAINTS)]]
 class InlineSettings(Table):
     strategy: _StrategyName = "beam"
     """How to search, such as `beam`, `best-first`, `mcts`, `itergen`, `smc` or `mcmc-restart`."""
-    width: int = Field(default=2, ge=1, le=256)
+    width: int = Field(default=3, ge=1, le=256)
     """Hypotheses in the beam, tokens tried at each node, particles, or samples."""
     j: int = Field(default=0, ge=0, le=1024)
     """Only this many of the likeliest tokens are tried at a node. 0 leaves it to the strategy."""

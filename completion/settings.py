@@ -36,7 +36,7 @@ class SuggestSettings(Table):
     """Suggest while you type. If false, only when you ask."""
     in_comments: bool = True
     """Suggest while you type a comment."""
-    min_probability: float = Field(default=0.02, ge=0, le=1)
+    min_probability: float = Field(default=0.03, ge=0, le=1)
     """A line that is less likely than this is shown only when you ask. 0 shows all."""
     ahead: bool = True
     """Between requests, prepare for the next one. It takes CPU time, and so battery."""

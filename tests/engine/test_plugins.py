@@ -22,7 +22,7 @@ print(configure([], {"test": {"inline": inline}}).settings.inline.build_strategy
 
 @pytest.mark.parametrize(
     ("name", "said"),
-    [("Narrow", "Beam(width=2,"), ("broken", 'plug-in "broken" (gone:Strategy) did not load')],
+    [("Narrow", "Beam(width=3,"), ("broken", 'plug-in "broken" (gone:Strategy) did not load')],
 )
 def test_an_entry_point_is_chosen_by_a_setting(tmp_path, name, said):
     (tmp_path / "plugin.py").write_text(PLUGIN)
