@@ -59,7 +59,7 @@ def solved(toy, monkeypatch):
 @pytest.fixture
 def study(solved, tmp_path):
     def study(trials, space=WIDTHS, out="out", settings=None, needs=(2, 4, 6), **options):
-        experiment = Experiment(Settings.parse(settings or {"inline": {"width": 3}}))
+        experiment = Experiment(Settings.parse(settings or {}))
         with Lab(tmp_path / out) as lab:
             splits = riddles("validation", needs), riddles("test", needs)
             return tune(lab, experiment, *splits, trials=trials, space=space, **options)
@@ -75,7 +75,7 @@ def widths(trials):
 def test_each_sampler_tries_every_setting_once_and_then_ends(study, solved, sampler):
     tuning = study(20, sampler=sampler)
 
-    assert widths(tuning.trials)[0] == 3  # The current settings.
+    assert widths(tuning.trials)[0] == Settings().inline.width
     assert sorted(widths(tuning.trials)) == WIDTHS["inline.width"]
     assert widths([tuning.best]) == [6]  # The fastest of those that solve all.
     assert widths(tuning.pareto) == [1, 2, 4, 6]
