@@ -1,13 +1,13 @@
 """What each `suggest.min_probability` would withhold: `python -m benchmarks.floor`."""
 
 import argparse
-import math
 from collections.abc import Iterator, Sequence
 
 from rich.console import Console
 from rich.progress import track
 
 from treecoder.completion import Configuration, Cursor, Settings, complete
+from treecoder.completion.inline import probability_per_line
 from treecoder.engine import Model, load_model, top_k
 
 from .completers import MODEL
@@ -21,14 +21,12 @@ def suggestions(model: Model, holes: Sequence[Hole]) -> Iterator[tuple[float, bo
     """The probability of the best text at each word, as the floor sees it, and if it is exact."""
     configuration = Configuration(Settings())
     for hole in track(holes, "Typing", console=Console(stderr=True)):
-        after = "\n".join(["", *hole.lines[hole.number + 1 :]])
         for column in hole.word_starts():
-            before = "\n".join([*hole.lines[: hole.number], hole.line[:column]])
+            before, after = hole.around(hole.line[:column])
             completion = complete(model, Cursor(before, after, hole.path), configuration)
             if completion.suggestions and completion.tree:
                 best = next(it for it in top_k(completion.tree, 2) if it.text)
-                lines = 1 + best.text.count(b"\n")
-                yield math.exp(best.score / lines), best.text.decode() == hole.line[column:]
+                yield probability_per_line(best), best.text.decode() == hole.line[column:]
 
 
 def main() -> None:

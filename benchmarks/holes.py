@@ -40,6 +40,11 @@ class Hole:
     def with_line(self, line: str) -> str:
         return "\n".join([*self.lines[: self.number], line, *self.lines[self.number + 1 :]])
 
+    def around(self, typed: str) -> tuple[str, str]:
+        """The file before and after the cursor, when the hole's line holds only `typed`."""
+        above, below = self.lines[: self.number], self.lines[self.number + 1 :]
+        return "\n".join([*above, typed]), "\n".join(["", *below])
+
     def word_starts(self) -> list[int]:
         """The columns at which a typist has finished one word and its punctuation."""
         return [word.start() for word in re.finditer(r"\w+", self.line)][1:]

@@ -19,8 +19,7 @@ from .report import Row, print_table
 
 def judge(hole: Hole, line: str, checker: str) -> Verdict:
     """The line is written a few characters at a time, as by a model."""
-    before = "\n".join([*hole.lines[: hole.number], line[: hole.column]])
-    after = "\n".join(["", *hole.lines[hole.number + 1 :]])
+    before, after = hole.around(line[: hole.column])
     site = Site(before, after, {"checker": checker}, hole.path, Workspace(hole.package.parent))
     types = LANGUAGES[hole.language].constraints["types"](site)
     state = types.start()

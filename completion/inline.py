@@ -119,12 +119,17 @@ def complete(
     return replace(nothing, message=message, is_unsure=is_unsure)
 
 
+def probability_per_line(it: Answer | Node) -> float:
+    """What `min_probability` is compared with."""
+    return math.exp(it.score / (1 + it.text.count(b"\n")))
+
+
 @dataclass(frozen=True)
 class _Floor:
     probability: float
 
     def excludes(self, it: Answer | Node) -> bool:
-        return math.exp(it.score / (1 + it.text.count(b"\n"))) < self.probability
+        return probability_per_line(it) < self.probability
 
     def is_out_of_reach(self, tree: Tree) -> bool:
         return bool(tree.active) and all(map(self.excludes, tree.active))
