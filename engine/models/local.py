@@ -9,9 +9,15 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from threading import Lock
 
+from . import LEAVE_A_CORE
 from .base import Interrupted, Model, ModelError, Paths, Row, Stop, Tokens, ensure_readable, never
 from .vocabulary import Chat, Vocabulary
 
+MIN_SLOTS = 1024
+"""Room for a prompt and a search, even where `cache_mb` is too small for a large model."""
+CACHED_ROWS = 400
+"""Enough for the searches of a few lines. They get at most half of `cache_mb`."""
+MIN_CORES_TO_SPARE_ONE = 4
 LINGER_S = 0.1
 """The background waits this long after a foreground pass, as each switch rearranges the cache."""
 _OUT_OF_MEMORY = re.compile(r"(?i)out of memory|not enough memory|can(no|')t allocate|bad_alloc")
@@ -171,6 +177,20 @@ class _ForegroundPriority:
                 return
             time.sleep(LINGER_S / 10)
         raise Interrupted
+
+
+def thread_count(setting: int, cores: int) -> int:
+    """The threads that the `threads` setting stands for on a machine."""
+    if setting == LEAVE_A_CORE:
+        return cores - 1 if cores >= MIN_CORES_TO_SPARE_ONE else cores
+    return setting or cores
+
+
+def split_cache(cache_mb: int, vocabulary_size: int) -> tuple[int, int]:
+    """The bytes of `cache_mb` that go to cached rows, and those that go to the KV cache."""
+    total = cache_mb * 2**20
+    rows = min(total // 2, max(total // 8, CACHED_ROWS * 4 * vocabulary_size))
+    return rows, total - rows
 
 
 def raise_if_out_of_memory(error: Exception, model: str) -> None:

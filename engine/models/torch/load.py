@@ -7,30 +7,30 @@ import torch
 import transformers
 from tokenizers import Tokenizer
 
-from .. import LEAVE_A_CORE, ModelOptions, hub
+from .. import ModelOptions, hub
 from ..base import ModelError, Report
-from ..local import LocalModel, Runtime, raise_if_out_of_memory
+from ..local import (
+    MIN_SLOTS,
+    LocalModel,
+    Runtime,
+    raise_if_out_of_memory,
+    split_cache,
+    thread_count,
+)
 from ..tokenizer import read_chat, read_vocabulary
 from .decoder import Checkpoint, Decoder, supports
 from .probe import load_weights
 from .runtimes import GenericRuntime, LeanRuntime
 
-MIN_SLOTS = 1024
-"""Room for a prompt and a search, even where `cache_mb` is too small for a large model."""
-CACHED_ROWS = 400
-"""Enough for the searches of a few lines. They get at most half of `cache_mb`."""
 CORES = torch.get_num_threads()
 """The cores as torch counts them, before a model has set its number of threads."""
-MIN_CORES_TO_SPARE_ONE = 4
 
 
 @torch.inference_mode()
 def load(options: ModelOptions, report: Report) -> LocalModel:
-    device, kernel, cache_mb = _device(options.device), options.kernel, options.cache_mb
-    if (threads := options.threads) == LEAVE_A_CORE:
-        threads = CORES - 1 if CORES >= MIN_CORES_TO_SPARE_ONE else CORES
-    if threads:
-        torch.set_num_threads(threads)
+    device, kernel = _device(options.device), options.kernel
+    if options.threads:
+        torch.set_num_threads(thread_count(options.threads, CORES))
     name, folder, notes = hub.find(options.model, report)
     report(f"Loading {name}")
     try:
@@ -38,9 +38,7 @@ def load(options: ModelOptions, report: Report) -> LocalModel:
         tokenizer = _tokenizer(folder)
         size = config.get_text_config().vocab_size
         vocabulary = read_vocabulary(tokenizer, size, hub.tokenizer_config(folder))
-        cache_bytes = cache_mb * 2**20
-        row_cache_bytes = min(cache_bytes // 2, max(cache_bytes // 8, CACHED_ROWS * 4 * size))
-        kv_bytes = cache_bytes - row_cache_bytes
+        row_cache_bytes, kv_bytes = split_cache(options.cache_mb, size)
         if supports(config):
             decoder = Decoder(Checkpoint(folder, config), device)
             weights = load_weights(decoder, vocabulary, kernel, report)
