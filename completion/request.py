@@ -149,6 +149,8 @@ def _language_and_site(cursor: Cursor, configuration: Configuration) -> tuple[La
         {path: normalise_text(text) for path, text in others.items()},
         configuration.off_limits_for(cursor.path),
         sandboxed=settings.sandbox != "none",
+        only_ignores=configuration.only_ignored_for(cursor.path),
+        options={name: settings.for_language(name) for name in constraints.LANGUAGES},
     )
     return language, Site(before, after, options, cursor.path, workspace)
 

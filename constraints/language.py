@@ -32,6 +32,10 @@ class Workspace:
     """Whether a file must be kept out of prompts."""
     sandboxed: bool = True
     """False once the user has agreed that model-written code runs with no sandbox."""
+    only_ignores: Callable[[Path], bool] = lambda path: False
+    """Whether `excludes` has a file only because git ignores it. A schema may come from one."""
+    options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """Each language's settings table by its name, for code that holds another language."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ class Site:
     """The test files that the user named, in place of those that would be found."""
     run_seconds: float = 4
     """The time that a candidate's run may take, on top of an allowance from the stub's run."""
+    is_for_remote_model: bool = False
+    """What is read for this site leaves the machine, so a schema omits its private names."""
 
     def edited(self, edits: Sequence[Edit]) -> Self:
         """A copy of the site with some edits applied above the cursor."""
@@ -131,6 +137,8 @@ class Snippet:
     """It is left out if any of these files is excluded from prompts."""
     file_text: str = ""
     """The text that it was cut from, which may tell that a value in it is a secret."""
+    is_names_only: bool = False
+    """It lists a schema's names. A local model may read those of git-ignored files too."""
 
 
 @dataclass(frozen=True)

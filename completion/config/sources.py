@@ -69,6 +69,19 @@ class Configuration:
 
         return is_off_limits
 
+    def only_ignored_for(self, file: Path | None) -> Callable[[Path], bool]:
+        """A test for files that git ignores, and that `exclude` does not match."""
+        exclusion = Exclusion(self.settings.exclude, self.personal_exclude, self.workspaces)
+        ignored = Ignored(self.root_of(file))
+
+        def is_only_ignored(other: Path) -> bool:
+            try:
+                return other in ignored and other not in exclusion
+            except SettingsError:
+                return False
+
+        return is_only_ignored
+
     def reason_not_to_send(self, file: Path | None) -> str:
         """Why a file must not be sent to the remote model in these settings, or "" if it may.
 

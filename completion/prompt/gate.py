@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
@@ -24,9 +25,11 @@ class Gate:
         self, model: Model, language: Language, site: Site, configuration: Configuration
     ) -> None:
         """Raises `NothingToComplete` if the current file must not be sent to this model."""
+        site = replace(site, is_for_remote_model=model.is_remote)
         self.language, self.site, self._configuration = language, site, configuration
         [current] = CURRENT_FILE(language, site)
         self._may_show = cache(self._is_allowed)
+        self._may_show_names = cache(self._are_names_allowed)
         self._text, self._is_remote = current.text, model.is_remote
         if reason := self._reason_not_to_send(next(iter(current.paths), None)):
             raise NothingToComplete(reason)
@@ -40,7 +43,8 @@ class Gate:
 
     def read(self, sources: Iterable[Source], site: Site | None = None) -> Iterator[str]:
         """The masked texts of the sources' snippets at a site, by default the request's."""
-        snippets = (it for source in sources for it in source(self.language, site or self.site))
+        site = replace(site or self.site, is_for_remote_model=self._is_remote)
+        snippets = (it for source in sources for it in source(self.language, site))
         return (text for it in snippets for _, text in self.admitted([it]))
 
     def admitted(self, snippets: Iterable[Snippet]) -> list[tuple[Snippet, str]]:
@@ -54,6 +58,8 @@ class Gate:
         ]
 
     def allows(self, snippet: Snippet) -> bool:
+        if snippet.is_names_only and not self._is_remote:
+            return all(self._may_show(it) or self._may_show_names(it) for it in snippet.paths)
         return all(map(self._may_show, snippet.paths))
 
     def masked(self, text: str) -> str:
@@ -84,6 +90,14 @@ class Gate:
             and not (site.workspace.excludes(path) or holds_secrets(path))
             and not self._reason_not_to_send(path)
         )
+
+    def _are_names_allowed(self, path: Path) -> bool:
+        """Whether a local model may read the tables' names from a file that is no context."""
+        workspace = self.site.workspace
+        is_permitted = workspace.only_ignores(path) or not workspace.excludes(path)
+        is_linked = workspace.trusted and path.is_relative_to(workspace.root or "")
+        is_inside = is_linked or lies_in(path, filter(None, [workspace.root]))
+        return is_permitted and is_inside and not holds_secrets(path)
 
     def _reason_not_to_send(self, path: Path | None) -> str:
         if not self._is_remote:

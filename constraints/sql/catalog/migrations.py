@@ -2,9 +2,8 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path, PurePath
 
 from .tables import Change, Create, Drop, DropColumn, Script, Table
@@ -26,8 +25,9 @@ def up_section(script: str) -> str:
     return _DOWN_SECTION.split(script, maxsplit=1)[0]
 
 
-@lru_cache(maxsize=8)
-def in_running_order(scripts: tuple[Script, ...], root: Path, own: Path | None) -> list[Script]:
+def in_running_order(
+    scripts: Mapping[Path, Script], root: Path, own: Path | None
+) -> tuple[Script, ...]:
     """Sort scripts: loose ones first, since migrations build on them, then 9 before 10.
 
     The cursor's `own` file is left out, and so are the migrations that run after it. A script
@@ -35,17 +35,16 @@ def in_running_order(scripts: tuple[Script, ...], root: Path, own: Path | None) 
     """
 
     def order(path: PurePath) -> tuple[bool, list[tuple[tuple[float, ...], str]]]:
-        return _is_migration(path), [(_version(part), part) for part in path.parts]
+        return is_versioned(path), [(_version(part), part) for part in path.parts]
 
-    ordered = [it for it in scripts if it.path is None]
-    with_ddl = (it for it in scripts if it.changes or it.is_garbled)
-    files = {it.path: it for it in with_ddl if it.path and it.path != own}
+    ordered = list[Script]()
+    files = {path: it for path, it in scripts.items() if path != own}
     here = own.relative_to(root) if own and own.is_relative_to(root) else PurePath()
     paths = sorted((it.relative_to(root) for it in files), key=order)
     later = {it for it in paths if _runs_before(here, it)}
     past, pending = list[Change](), list[Change]()
     for path in paths:
-        script, is_migration = files[root / path], _is_migration(path)
+        script, is_migration = files[root / path], is_versioned(path)
         if script.path == root or (is_migration and _has_run(path, here)):
             past += script.changes
             ordered.append(script)
@@ -56,7 +55,7 @@ def in_running_order(scripts: tuple[Script, ...], root: Path, own: Path | None) 
             changes = _as_snapshot(changes) if later and not is_migration else changes
             ordered.append(replace(script, changes=tuple(changes)))
     restored, external = tuple(_restored(past, pending)), _external_tables(files.values())
-    return [*ordered, Script(restored, external=external)] if restored or external else ordered
+    return (*ordered, Script(restored, external=external))
 
 
 def _external_tables(scripts: Collection[Script]) -> frozenset[str]:
@@ -92,7 +91,7 @@ def _without_teardown(changes: Sequence[Change]) -> Iterator[Change]:
             yield change
 
 
-def _is_migration(path: PurePath) -> bool:
+def is_versioned(path: PurePath) -> bool:
     """Does the file's name, or its folder's, start with a version?"""
     return any(map(_VERSION.match, path.parts[-2:]))
 
@@ -101,14 +100,14 @@ def _has_run(migration: PurePath, own: PurePath) -> bool:
     """Is it known to come before the cursor's file? Any does, unless that is a migration too."""
     if is_down(own):
         return not _runs_before(own, migration)
-    return not _is_migration(own) or _runs_before(migration, own)
+    return not is_versioned(own) or _runs_before(migration, own)
 
 
 def _runs_before(path: PurePath, other: PurePath) -> bool:
     """Are both migrations of one series, with `path` the earlier where the two paths part?"""
     pairs = (it for it in zip(path.parts, other.parts, strict=False) if it[0] != it[1])
     first, second = map(_version, next(pairs, ("", "")))
-    return _is_migration(path) and _is_migration(other) and first < second < (math.inf,)
+    return is_versioned(path) and is_versioned(other) and first < second < (math.inf,)
 
 
 def _version(name: str) -> tuple[float, ...]:

@@ -57,4 +57,5 @@ def _relevance(table: Table, stems: Collection[str]) -> float:
 def _snippet(table: Table) -> Snippet:
     columns = list(table.columns.values())[:MAX_COLUMNS]
     listed = ", ".join(f"{it.spelling} {it.type}".strip() for it in columns)
-    return Snippet(" ".join(f"CREATE TABLE {table.name} ({listed});".split()) + "\n", table.files)
+    line = " ".join(f"CREATE TABLE {table.name} ({listed});".split())
+    return Snippet(f"{line}\n", table.files, is_names_only=True)

@@ -43,8 +43,13 @@ def read_server(address: str) -> Script:
         said = str(getattr(error, "orig", None) or error)
         cause = hide_secrets(said, secrets_of(url)).partition("\n")[0]
         remedy = "Check that the server is up, and the URL in `sql.schema`."
-    place = URL.create(backend, host=url.host, port=url.port, database=url.database)
-    raise SchemaUnreadable(f"The schema at {place} cannot be read ({cause}).", remedy)
+    raise SchemaUnreadable(f"The schema at {place_of(address)} cannot be read ({cause}).", remedy)
+
+
+def place_of(address: str) -> str:
+    """The URL without its login and options."""
+    url = _parse(address)
+    return str(URL.create(url.get_backend_name(), None, None, url.host, url.port, url.database))
 
 
 def _parse(address: str) -> URL:

@@ -1,12 +1,14 @@
-"""Build the catalog at a cursor from the schema's sources, and then from the DDL above it."""
+"""Build the catalog at a cursor: from the sources, in the background, then from the DDL above."""
 
+import math
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from threading import Lock
+from typing import Any, Generic, TypeVar
 
 from ....engine.background import Job, wait_for
 from ....engine.models.base import Stop
@@ -15,9 +17,10 @@ from ...lexical.cursor_context import cursor_context
 from ..dialects import dialect_of, lexicon_for
 from ..syntax.layout import statement_starts
 from .ddl import read_ddl
-from .files import SCRIPT_SUFFIXES, SchemaFolder
-from .migrations import in_running_order, is_down, up_section
-from .tables import Catalog, Create, SchemaUnreadable, Script, decoding_error
+from .discovery import Found, SchemaFolder, is_wanted
+from .merging import Schema, merged, with_own_ddl
+from .source import Reading
+from .tables import Catalog, SchemaUnreadable
 
 FOLDER_REST_S, SERVER_REST_S = 1, 10
 MAX_OWN_CHARS = 1_000_000
@@ -28,30 +31,34 @@ REST_PER_SECOND_OF_WORK = 10
 QUICK_S = 0.05
 """A renewal is worth this much of a wait, since the earlier result may be hours old."""
 
-Scripts = tuple[Script, ...]
+Result = TypeVar("Result")
 
 
-class SourceCache:
+class SourceCache(Generic[Result]):
     """Holds what was last read from one source, and renews it in the background."""
 
     def __init__(self, subject: str) -> None:
         self._subject = subject
         self._lock = Lock()
-        self._earlier: Job[Scripts] | None = None
-        self._job: Job[Scripts] | None = None
-        self._overdue: Job[Scripts] | None = None
+        self._earlier: Job[Result] | None = None
+        self._job: Job[Result] | None = None
+        self._overdue: Job[Result] | None = None
         self._is_slow = False
+        self._inputs: object = None
 
-    def latest(self, read: Callable[[], Scripts], stop: Stop, *, rest_s: float) -> Scripts:
-        """Read anew if the last result is `rest_s` old.
+    def latest(
+        self, read: Callable[[], Result], stop: Stop, *, rest_s: float, inputs: object = None
+    ) -> Result:
+        """Read anew if the last result is `rest_s` old, or was made from other `inputs`.
 
         Wait if that is 0, or there is none. Otherwise wait a moment, unless renewals take longer.
         """
         with self._lock:
-            if (job := self._job) is None or _is_stale(job, rest_s):
+            job = self._job
+            if job is None or _is_stale(job, rest_s if inputs == self._inputs else 0):
                 # The first reading parses every file, and says nothing of how long a renewal takes.
                 self._is_slow = bool(self._earlier and job and job.took_s > QUICK_S)
-                self._earlier = job
+                self._earlier, self._inputs = job, inputs
                 self._job = job = Job(read).start("schema")
             earlier, is_slow = self._earlier, self._is_slow
         must_wait = earlier is None or not rest_s
@@ -69,22 +76,25 @@ class SourceCache:
         return finished.result()
 
 
-def _is_stale(job: Job[Scripts], rest_s: float) -> bool:
+def _is_stale(job: Job[Any], rest_s: float) -> bool:
     rest_s = rest_s and max(rest_s, REST_PER_SECOND_OF_WORK * job.took_s)
     return job.done() and job.age_s - job.took_s >= rest_s
 
 
+def sql_site(host: Site, before: str, after: str = "") -> Site:
+    """The site of some SQL inside a file of any language, with the project's `[sql]` settings."""
+    return replace(host, before=before, after=after, options=host.workspace.options.get("sql", {}))
+
+
 def catalog_at(site: Site) -> Catalog:
     """The catalog at the cursor, which is shared and read-only. Raises `SchemaUnreadable`."""
-    root = site.workspace.root
-    sources = site.options.get("schema") or ([str(root)] if root and root.is_dir() else [])
-    scripts = tuple(script for source in sources for script in _scripts(source, site))
+    schema = _schema_at(site)
     near = cursor_context(lexicon_for(site), site)
     statement_chars = len(near.code) - statement_starts(near.code)[-1]
     above = site.before[: min(len(site.before) - statement_chars, MAX_OWN_CHARS)]
     own = read_ddl(above, dialect_of(site))
     own = replace(own, is_partial=True) if len(above) == MAX_OWN_CHARS else own
-    return _with_own_ddl(_replay(scripts), own)
+    return with_own_ddl(schema.public if site.is_for_remote_model else schema.catalog, own)
 
 
 def as_path(source: str) -> str:
@@ -92,74 +102,57 @@ def as_path(source: str) -> str:
     return re.sub(r"^sqlite(?:\+\w+)?:///([^?]+).*", r"\1", source)
 
 
-def _scripts(source: str, site: Site) -> Sequence[Script]:
-    """Read one entry of `sql.schema`, and give its scripts in the order in which they run."""
-    source = as_path(source)
-    if "://" in source:
-        return _server(source).latest(lambda: _read_server(source), site.stop, rest_s=SERVER_REST_S)
-    path = Path(os.path.expanduser(source)).absolute()  # noqa: PTH111 (never raises)
-    if not (path.is_file() or path.is_dir() or path in site.workspace.buffers or path == site.path):
+def _schema_at(site: Site) -> Schema:
+    """The schema of the entries of `sql.schema`, or else of the workspace."""
+    root, named = site.workspace.root, tuple(site.options.get("schema") or ())
+    entries = named or ((str(root),) if root and root.is_dir() else ())
+    parts = tuple(_read_entry(it, site, is_named=bool(named)) for it in entries)
+    found = tuple(it for part in parts for it in part.entries)
+    readings = (it.reading for entry in found for it in entry)
+    own = site.path if site.path and any(it.differs_in(site.path) for it in readings) else None
+    if own is None and len(parts) <= 1:
+        return parts[0] if parts else merged((), None)
+    rest_s = math.inf if any(it.is_large for it in parts) else 0
+    merge = partial(merged, found, own)
+    return _view(entries, own).latest(merge, site.stop, rest_s=rest_s, inputs=parts)
+
+
+def _read_entry(entry: str, site: Site, *, is_named: bool) -> Schema:
+    entry, workspace = as_path(entry), site.workspace
+    if "://" in entry:
+        return _server(entry).latest(partial(_read_server, entry), site.stop, rest_s=SERVER_REST_S)
+    path = Path(os.path.expanduser(entry)).absolute()  # noqa: PTH111 (never raises)
+    if not (path.is_file() or path.is_dir() or path in workspace.buffers or path == site.path):
         raise SchemaUnreadable(f"{path} does not exist.", "Correct the path in `sql.schema`.")
-    folder, cache = _folder(path, dialect_of(site))
-    rest_s = 0 if folder.is_small else FOLDER_REST_S
-    read = partial(folder.read, site.workspace.excludes)
-    saved = cache.latest(read, site.stop, rest_s=rest_s) if path.exists() else ()
-    found = {it.path: it for it in saved}
-    found |= {it.path: it for it in _open_buffers(path, folder, site)}
-    return in_running_order(tuple(found.values()), path, site.path)
+    folder, cache = _folder(path, dialect_of(site), is_named, workspace.trusted)
+    buffers = {at: it for at, it in workspace.buffers.items() if is_wanted(at.name) or at == path}
+    return cache.latest(
+        lambda: merged((folder.read(workspace),), None),
+        site.stop,
+        rest_s=0 if folder.is_small else FOLDER_REST_S,
+        inputs=buffers,
+    )
 
 
-def _open_buffers(root: Path, saved: SchemaFolder, site: Site) -> Iterator[Script]:
-    """Read the open files that would be read from disk, or are not saved yet."""
-    for path, text in site.workspace.buffers.items():
-        is_script = path.is_relative_to(root) and path.name.lower().endswith(SCRIPT_SUFFIXES)
-        is_new = is_script and not path.exists() and not is_down(path)
-        if (path in saved or is_new) and not site.workspace.excludes(path):
-            yield _read_buffer(text, dialect_of(site), path)
-
-
-@lru_cache(maxsize=4)
-def _replay(scripts: Scripts) -> Catalog:
-    dialect, *others = {script.dialect for script in scripts} or {"auto"}
-    catalog = Catalog(dialect="auto" if others else dialect, decoding_error=decoding_error(scripts))
-    for script in scripts:
-        catalog.reading = script.path
-        catalog.is_partial |= script.is_partial
-        catalog.external |= script.external
-        for change in script.changes:
-            change.apply(catalog)
-    return catalog
-
-
-@lru_cache(maxsize=4)
-def _with_own_ddl(earlier: Catalog, own: Script) -> Catalog:
-    """Apply the DDL above the cursor. Its definition of a table overrides any other."""
-    catalog = replace(earlier, tables=dict(earlier.tables), reading=None)
-    catalog.is_partial |= own.is_partial
-    catalog.decoding_error = earlier.decoding_error or decoding_error([own])
-    for change in own.changes:
-        if isinstance(change, Create) and not (change.if_not_exists or change.likes):
-            catalog.remove(change.table.name)
-        change.apply(catalog)
-    return catalog
-
-
-@lru_cache(maxsize=128)
-def _read_buffer(text: str, dialect: str, path: Path) -> Script:
-    return replace(read_ddl(up_section(text), dialect), path=path)
-
-
-@lru_cache(maxsize=256)
-def _folder(path: Path, dialect: str) -> tuple[SchemaFolder, SourceCache]:
-    return SchemaFolder(path, dialect), SourceCache(str(path))
+@lru_cache(maxsize=64)
+def _folder(
+    path: Path, dialect: str, is_named: bool, is_trusted: bool
+) -> tuple[SchemaFolder, SourceCache[Schema]]:
+    return SchemaFolder(path, dialect, is_named=is_named), SourceCache(str(path))
 
 
 @lru_cache(maxsize=16)
-def _server(address: str) -> SourceCache:
+def _server(address: str) -> SourceCache[Schema]:
     return SourceCache("the database")
 
 
-def _read_server(address: str) -> tuple[Script]:
-    from .server import read_server  # SQLAlchemy takes a third of a second to import.
+@lru_cache(maxsize=16)
+def _view(entries: Sequence[str], own: Path | None) -> SourceCache[Schema]:
+    return SourceCache("the workspace")
 
-    return (read_server(address),)
+
+def _read_server(address: str) -> Schema:
+    from .server import place_of, read_server  # SQLAlchemy takes a third of a second to import.
+
+    reading = Reading((read_server(address),), is_complete=True)
+    return merged(((Found(place_of(address), None, reading, reading),),), None)

@@ -17,6 +17,11 @@ class SchemaUnreadable(UserError):
     """A source of the schema cannot be read."""
 
 
+def spelled(name: str) -> str:
+    """A stored name as a query must write it, where letter case counts as in PostgreSQL."""
+    return name if name.isidentifier() and name == name.lower() else quoted(name)
+
+
 def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
@@ -94,6 +99,14 @@ class Catalog:
     """The file whose changes are being applied."""
     external: frozenset[str] = frozenset()
     """The keys of the tables that its scripts use, though none of them makes them."""
+    is_complete: bool = False
+    """Some source sets out to describe every table, which a stray script does not."""
+    is_private: bool = False
+    """Some names come from files that a remote model must not learn of."""
+    origins: tuple[str, ...] = ()
+    """For the user: each source that gave tables, and where it lies."""
+    notes: tuple[str, ...] = ()
+    """For the user: what was not read, and why."""
 
     def __iter__(self) -> Iterator[Table]:
         return (table for namesakes in self.tables.values() for table in namesakes.values())

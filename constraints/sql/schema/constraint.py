@@ -43,6 +43,7 @@ class Schema(Constraint[SchemaState]):
     def __init__(self, site: Site, catalog: Catalog) -> None:
         self._near = near = cursor_context(lexicon_for(site), site)
         self._dialect = dialect_of(site)
+        self.has_private_proposals = catalog.is_private
         self._symbols = SymbolTable(catalog, self._dialect, near)
         self._has_start = not near.is_cut_above or statement_starts(near.code)[-1] > 0
         self._analyses: dict[str, PrefixAnalysis] = {}
