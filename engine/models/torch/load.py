@@ -18,7 +18,8 @@ from ..local import (
     thread_count,
 )
 from ..tokenizer import read_chat, read_vocabulary
-from .decoder import Checkpoint, Decoder, supports
+from .checkpoint import Checkpoint, supports
+from .decoder import Decoder
 from .probe import load_weights
 from .runtimes import GenericRuntime, LeanRuntime
 
@@ -85,7 +86,7 @@ def _generic(folder: Path, device: torch.device, kernel: str) -> tuple[Runtime, 
         kernel = "float32" if device.type == "cpu" else "bfloat16"
     if kernel not in ("float32", "bfloat16", "float16"):
         raise ModelError(
-            f"Kernel {kernel} needs a Llama, Qwen2 or Mistral model.",
+            f"Kernel {kernel} needs a Llama, Mistral, Qwen2, Qwen3 or dense Granite model.",
             'Set `kernel` to "auto", "float32", "bfloat16" or "float16".',
         )
     transformers.logging.disable_progress_bar()

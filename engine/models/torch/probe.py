@@ -18,7 +18,8 @@ from torch import Tensor
 
 from ..base import ModelError, Report
 from ..vocabulary import Vocabulary
-from .decoder import LAYER_MATRICES, Batch, Checkpoint, Decoder, Key
+from .checkpoint import LAYER_MATRICES, Checkpoint, Key
+from .decoder import Batch, Decoder
 from .kernels import KERNELS, Linear
 
 MAX_DIVERGENCE = 0.01

@@ -23,6 +23,24 @@ LLAMA3_ROPE = {
     "original_max_position_embeddings": 64,
 }
 YARN_ROPE = {"rope_type": "yarn", "rope_theta": 1e4, "factor": 4.0}
+GRANITE = {
+    "attention_multiplier": 1 / 16,
+    "embedding_multiplier": 12,
+    "residual_multiplier": 0.263,
+    "logits_scaling": 4,
+    "tie_word_embeddings": True,
+}
+GRANITE_4 = GRANITE | {
+    "layer_types": ["attention"] * 2,
+    "num_local_experts": 0,
+    "num_experts_per_tok": 0,
+    "shared_intermediate_size": 128,
+    "position_embedding_type": "rope",
+    "mamba_n_heads": 8,
+    "mamba_d_state": 8,
+    "mamba_chunk_size": 16,
+}
+EXPERTS = {"num_local_experts": 2, "num_experts_per_tok": 1}
 LEAN = {
     "llama": ("llama", {}),
     "llama-biased": ("llama", {"attention_bias": True, "mlp_bias": True, "head_dim": 32}),
@@ -30,11 +48,19 @@ LEAN = {
     "qwen2-tied": ("qwen2", {"tie_word_embeddings": True, "vocab_size": 9000}),
     "qwen2-yarn": ("qwen2", {"rope_parameters": YARN_ROPE}),
     "mistral": ("mistral", {}),
+    "qwen3": ("qwen3", {"head_dim": 32, "tie_word_embeddings": True}),
+    "qwen3-biased-yarn": ("qwen3", {"attention_bias": True, "rope_parameters": YARN_ROPE}),
+    "granite": ("granite", GRANITE),
+    "granite4": ("granitemoehybrid", GRANITE_4),
+    "granite4-nope": ("granitemoehybrid", GRANITE_4 | {"position_embedding_type": "nope"}),
 }
 GENERIC = {
     "gpt2": ("gpt2", {}),
     "starcoder2-sliding": ("starcoder2", {"sliding_window": 16}),
     "mamba": ("mamba", {}),
+    "granite4-hybrid": ("granitemoehybrid", GRANITE_4 | {"layer_types": ["mamba", "attention"]}),
+    "granite4-experts": ("granitemoehybrid", GRANITE_4 | EXPERTS),
+    "qwen3-experts": ("qwen3_moe", {"num_experts": 2, "num_experts_per_tok": 1}),
 }
 
 
