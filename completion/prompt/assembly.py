@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...engine import Model
+from ...engine.models.infilling import encode_to_cursor, fim_format
 from .context import Context, fit_preamble, lines_above
-from .formats import encode_repository, encode_to_cursor, fim_format, has_file_marks
+from .formats import encode_repository, has_file_marks
 from .gate import Gate
 
 MAX_TYPED_CHARS = 1000

@@ -6,7 +6,7 @@ from itertools import accumulate, takewhile
 
 from ...constraints import Site, Snippet
 from ...engine import Model, Vocabulary
-from .formats import fim_format
+from ...engine.models.infilling import fim_format
 from .gate import Gate
 from .selection import MAX_LINE_CHARS
 from .sources import RETRIEVED, SHOWN_FIRST, Source

@@ -7,11 +7,11 @@ from itertools import islice
 
 from ...constraints import Snippet
 from ...engine import End, Model, Sampling, Search, Termination, Vocabulary, after_tokens
+from ...engine.models.infilling import encode_to_cursor
 from ...engine.thinking import CLOSE, OPEN, thinking_aloud
 from ..deep.task import DeepTask
 from .assembly import build_prompt
 from .context import choose_context, fit_preamble
-from .formats import encode_to_cursor
 from .gate import Gate
 from .selection import select_lines
 from .sources import EXAMPLES, RETRIEVED_IN_DEEP_MODE, SHOWN_FIRST

@@ -41,6 +41,14 @@ class CacheView:
     mask: Tensor
 
 
+def write_slots(cache: Tensor, slots: Tensor, values: Tensor) -> None:
+    """Write to some slots of a cache, or of some of its layers."""
+    if cache.is_mps:  # It lacks the faster operator in torch 2.7.
+        cache[..., slots, :] = values
+    else:
+        cache.index_copy_(-2, slots, values)
+
+
 class RmsNorm:
     """RMS norm over the last dimension, in half the operators of torch's own on a CPU."""
 
@@ -134,6 +142,11 @@ class Decoder:
         except StopIteration as done:
             return done.value
 
+    def read_exactly(self, tokens: list[int]) -> Tensor:
+        """The row after each token in float32, with one matrix in memory at a time."""
+        matrix = self.checkpoint.matrix
+        return self.run(Batch.of_text(tokens), lambda key, x: F.linear(x, matrix(key).to(x.device)))
+
     def _attend(self, qkv: Tensor, rotation: Tensor, view: CacheView, layer: int) -> Tensor:
         cache, slots, mask = view.layers[layer], view.slots, view.mask
         tokens, kv, dim = qkv.shape[0], self._kv_heads, self._head_dim
@@ -143,7 +156,7 @@ class Decoder:
             queries_and_keys.copy_(self._qk_norms[layer](queries_and_keys))
         torch.view_as_complex(qkv.view(tokens, -1, dim // 2, 2))[:, :-kv].mul_(rotation)
         heads = qkv.view(tokens, -1, dim).transpose(0, 1)  # [q, k and v heads, tokens, dim]
-        cache.index_copy_(1, slots, heads[-2 * kv :])
+        write_slots(cache, slots, heads[-2 * kv :])
         keys, values = cache[None].chunk(2, dim=1)
         # The query heads that share a key head become extra rows of one query.
         queries = heads[: -2 * kv].reshape(1, kv, -1, dim)  # [1, kv, group * tokens, dim]

@@ -1,5 +1,7 @@
 """Load a Hugging Face checkpoint into PyTorch."""
 
+import gc
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +20,13 @@ from ..local import (
     thread_count,
 )
 from ..tokenizer import read_chat, read_vocabulary
+from ..vocabulary import Vocabulary
+from .accelerator import CPU, Trial, WrongResults, choose_device
 from .checkpoint import Checkpoint, supports
 from .decoder import Decoder
 from .probe import load_weights
 from .runtimes import GenericRuntime, LeanRuntime
+from .weights import first_line
 
 CORES = torch.get_num_threads()
 """The cores as torch counts them, before a model has set its number of threads."""
@@ -29,7 +34,7 @@ CORES = torch.get_num_threads()
 
 @torch.inference_mode()
 def load(options: ModelOptions, report: Report) -> LocalModel:
-    device, kernel = _device(options.device), options.kernel
+    device = choose_device(options.device)
     if options.threads:
         torch.set_num_threads(thread_count(options.threads, CORES))
     name, folder, notes = hub.find(options.model, report)
@@ -40,34 +45,25 @@ def load(options: ModelOptions, report: Report) -> LocalModel:
         size = config.get_text_config().vocab_size
         vocabulary = read_vocabulary(tokenizer, size, hub.tokenizer_config(folder))
         row_cache_bytes, kv_bytes = split_cache(options.cache_mb, size)
-        if supports(config):
-            decoder = Decoder(Checkpoint(folder, config), device)
-            weights = load_weights(decoder, vocabulary, kernel, report)
-            slots = max(MIN_SLOTS, kv_bytes // decoder.new_cache(1).nbytes)
-            runtime, kernels = LeanRuntime(decoder, weights, slots), weights.choice
-        else:
-            runtime, kernels, missing = _generic(folder, device, kernel)
-            if missing:  # Only a note, since text may never reach that part of the model.
-                example = min(missing)
-                notes += [f"{name} lacks weights, such as {example}, so random ones replace them."]
+        loader = _Loader(name, folder, config, vocabulary, options.kernel, kv_bytes, report)
+        loaded = loader.on_device_or_cpu(device)
     except ModelError:
         raise
     except Exception as error:  # Damaged files fail in as many ways as there are readers.
         raise_if_out_of_memory(error, name)
-        cause = f"{type(error).__name__}: {error}".partition("\n")[0]
         storage = " and ".join(map(str, hub.storage_of(folder)))
         raise ModelError(
-            f"Model {name} could not be loaded ({cause}).",
+            f"Model {name} could not be loaded ({first_line(error)}).",
             f"Delete {storage} if it is damaged, or set `model` to another.",
         ) from error
     chat, chat_notes = read_chat(name, folder, tokenizer)
     return LocalModel(
-        runtime,
+        loaded.runtime,
         vocabulary,
         row_cache_bytes=row_cache_bytes,
-        description=f"{name} on {device} ({kernels})",
+        description=f"{name} on {loaded.device} ({loaded.kernels})",
         revision=lambda: hub.revision(folder),
-        notes=[*notes, *chat_notes],
+        notes=[*notes, *loaded.notes, *chat_notes],
         chat=chat,
     )
 
@@ -80,37 +76,80 @@ def _tokenizer(folder: Path) -> Tokenizer:
     return built.backend_tokenizer
 
 
-def _generic(folder: Path, device: torch.device, kernel: str) -> tuple[Runtime, str, set[str]]:
-    """Load with transformers. Also returns a description, and the names of missing weights."""
-    if kernel == "auto":
-        kernel = "float32" if device.type == "cpu" else "bfloat16"
-    if kernel not in ("float32", "bfloat16", "float16"):
-        raise ModelError(
-            f"Kernel {kernel} needs a Llama, Mistral, Qwen2, Qwen3 or dense Granite model.",
-            'Set `kernel` to "auto", "float32", "bfloat16" or "float16".',
+@dataclass(frozen=True)
+class _Loaded:
+    runtime: Runtime
+    device: torch.device
+    kernels: str
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class _Loader:
+    name: str
+    folder: Path
+    config: Any
+    vocabulary: Vocabulary
+    kernel: str
+    kv_bytes: int
+    report: Report
+
+    def on_device_or_cpu(self, device: torch.device) -> _Loaded:
+        """Load on the device or, if that fails in any way or computes wrongly, on the CPU."""
+        if device == CPU:
+            return self._on(CPU)
+        try:
+            return self._on(device)
+        except Exception as error:  # If the files are at fault, the CPU fails too, and says so.
+            cause = str(error) if isinstance(error, WrongResults) else first_line(error)
+        gc.collect()  # The failed copy may fill memory that the CPU shares.
+        loaded = self._on(CPU)
+        loaded.notes.append(
+            f"{self.name} does not work on {device} ({cause}), so it runs on the CPU. "
+            'Upgrade torch, or set `device` to "cpu".'
         )
-    transformers.logging.disable_progress_bar()
-    loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
-        folder,
-        dtype=getattr(torch, kernel),
-        use_safetensors=True,
-        trust_remote_code=False,
-        # A model's configuration could name kernels here, to be fetched from the hub and run.
-        attn_implementation=None,
-        experts_implementation=None,
-        output_loading_info=True,
-    )
-    network, findings = loaded
-    return GenericRuntime(network.to(device)), f"transformers, {kernel}", findings["missing_keys"]
+        return loaded
 
+    def _on(self, device: torch.device) -> _Loaded:
+        trial = Trial(self.config, self.vocabulary, device, self.kernel)
+        loaded = (self._lean if supports(self.config) else self._generic)(device, trial)
+        trial.ensure_agrees(loaded.runtime)
+        return loaded
 
-def _device(name: str) -> torch.device:
-    if name == "auto":
-        accelerator = torch.accelerator.current_accelerator(check_available=True)
-        return accelerator or torch.device("cpu")
-    try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError, ImportError):  # Each of torch's backends has its own.
-        raise ModelError(
-            f"Device {name} is not available to this build of torch.", 'Set `device` to "auto".'
-        ) from None
+    def _lean(self, device: torch.device, trial: Trial) -> _Loaded:
+        checkpoint = Checkpoint(self.folder, self.config)
+        trial.read_on_cpu(lambda text: Decoder(checkpoint, CPU).read_exactly(text))
+        decoder = Decoder(checkpoint, device)
+        weights, notes = load_weights(decoder, self.vocabulary, self.kernel, self.report)
+        slots = max(MIN_SLOTS, self.kv_bytes // decoder.new_cache(1).nbytes)
+        return _Loaded(LeanRuntime(decoder, weights, slots), device, str(weights.choice), notes)
+
+    def _generic(self, device: torch.device, trial: Trial) -> _Loaded:
+        if (kernel := self.kernel) == "auto":
+            kernel = "float32" if device.type == "cpu" else "bfloat16"
+        if kernel not in ("float32", "bfloat16", "float16"):
+            raise ModelError(
+                f"Kernel {kernel} needs a Llama, Mistral, Qwen2, Qwen3 or dense Granite model.",
+                'Set `kernel` to "auto", "float32", "bfloat16" or "float16".',
+            )
+        transformers.logging.disable_progress_bar()
+        pretrained: Any = transformers.AutoModelForCausalLM.from_pretrained(
+            self.folder,
+            dtype=getattr(torch, kernel),
+            use_safetensors=True,
+            trust_remote_code=False,
+            # A model's configuration could name kernels here, to be fetched from the hub and run.
+            attn_implementation=None,
+            experts_implementation=None,
+            output_loading_info=True,
+        )
+        network, findings = pretrained
+        trial.read_on_cpu(
+            lambda text: network(torch.tensor([text])).logits[0].float().log_softmax(1)
+        )
+        notes = []
+        if missing := findings["missing_keys"]:  # A note, since text may never reach that part.
+            example = min(missing)
+            notes = [f"{self.name} lacks weights, such as {example}, so random ones replace them."]
+        runtime = GenericRuntime(network.to(device))
+        return _Loaded(runtime, device, f"transformers, {kernel}", notes)

@@ -1,29 +1,27 @@
-"""Chooses the kernels for this machine by timing them, and packs a model's weights for them."""
+"""Chooses the kernels for this machine by timing them, and remembers the choice."""
 
-import ctypes
 import hashlib
 import json
 import logging
 import platform
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 import torch
-import torch.nn.functional as F
 from platformdirs import user_cache_path
-from torch import Tensor
 
-from ..base import ModelError, Report
+from ..base import Report
 from ..vocabulary import Vocabulary
-from .checkpoint import LAYER_MATRICES, Checkpoint, Key
-from .decoder import Batch, Decoder
+from .calibration import CALIBRATION, HELD_OUT, encode_sample
+from .checkpoint import LAYER_MATRICES, Checkpoint
+from .decoder import Decoder
 from .kernels import KERNELS, Linear
+from .weights import Choice, KernelFault, Weights, blamed_on
 
-MAX_DIVERGENCE = 0.01
-"""A kernel is ruled out if its KL divergence from float32 on the held-out text is larger."""
 MAX_BYTES_PER_WEIGHT = 3
 """One kernel for steps and one for prefill must fit in this together. float32 is a last resort."""
 SECOND_COPY_GAIN = 0.85
@@ -39,139 +37,46 @@ Timings = dict[str, tuple[float, ...]]
 
 log = logging.getLogger(__name__)
 
-# Ordinary code, for calibrating kernels and then for checking them on text they have not seen.
-CALIBRATION = '''import json
 
-def load(path: str, limit=10) -> list[dict]:
-    """Read the newest rows."""
-    with open(path) as file:
-        return json.load(file)["rows"][-limit:]
-
-SELECT name, COUNT(*) FROM orders WHERE total > 25 GROUP BY name;
-
-pub fn longest(words: &[String]) -> Option<&String> {
-    words.iter().max_by_key(|word| word.len())
-}
-'''
-
-HELD_OUT = """
-class Basket:
-    def add(self, item, count=1):
-        if item.price is None:
-            raise ValueError(f"{item.name} has no price")
-        self.lines.append((item, count))  # Keep the order for the receipt.
-
-UPDATE stock SET amount = amount - 1 WHERE item_id IN (SELECT id FROM sold);
-
-impl Grid {
-    fn cell(&self, x: usize, y: usize) -> u8 {
-        self.cells[y * self.width + x]
-    }
-}
-"""
-
-
-@dataclass(frozen=True)
-class Choice:
-    step: str
-    """The kernel for a batch of up to `step_tokens`, whose cost is reading the weights."""
-    prefill: str
-    """The kernel for a longer one, whose cost is arithmetic."""
-    step_tokens: int = 16
-
-    def __str__(self) -> str:
-        return self.step if self.step == self.prefill else f"{self.step} and {self.prefill}"
-
-
-class Weights:
-    """The matrices in the kernels' formats, each packed as a float32 pass over a text reaches it.
-
-    So every kernel sees real inputs, the pass leaves a reference to compare the kernels with,
-    and only one float32 matrix is in memory at a time.
-    """
-
-    def __init__(
-        self, decoder: Decoder, choice: Choice, calibration: list[int], held_out: list[int]
-    ) -> None:
-        self.choice = choice
-        self._packed: dict[Key, tuple[Linear, Linear]] = {}
-
-        def pack(key: Key, x: Tensor) -> Tensor:
-            weight = decoder.checkpoint.matrix(key).to(decoder.device)
-            typical = x[1 : len(calibration)]  # A text's first token has freak activations.
-            step = KERNELS[choice.step].pack(weight, typical)
-            # The head only ever sees the few tokens whose distribution is wanted.
-            one_copy = choice.prefill == choice.step or key[0] == "head"
-            prefill = step if one_copy else KERNELS[choice.prefill].pack(weight, typical)
-            self._packed[key] = step, prefill
-            if len(self._packed) % 16 == 0:
-                _release_free_memory()
-            return F.linear(x, weight)
-
-        self._decoder = decoder
-        self._trial = Batch.of_text(calibration + held_out)
-        self._reference = decoder.run(self._trial, pack)[len(calibration) :].clone()
-        _release_free_memory()
-
-    def __call__(self, key: Key, x: Tensor) -> Tensor:
-        step, prefill = self._packed[key]
-        return step(x) if x.shape[0] <= self.choice.step_tokens else prefill(x)
-
-    def divergence(self, kernel: str) -> float:
-        """The mean KL divergence from float32 on the held-out text, with one kernel throughout."""
-        which = 0 if kernel == self.choice.step else 1
-        found = self._decoder.run(self._trial, lambda key, x: self._packed[key][which](x))
-        found = found[-len(self._reference) :]
-        return float(F.kl_div(found, self._reference, reduction="batchmean", log_target=True))
-
-
-def _release_free_memory() -> None:
-    """Return to the system the large gaps that packing leaves, which glibc would keep."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
-
-
-def load_weights(decoder: Decoder, vocabulary: Vocabulary, kernel: str, report: Report) -> Weights:
-    """Pack the weights for `kernel` or, with "auto", for the fastest accurate kernels here."""
+def load_weights(
+    decoder: Decoder, vocabulary: Vocabulary, kernel: str, report: Report
+) -> tuple[Weights, list[str]]:
+    """Pack the weights for `kernel` or else for the fastest accurate ones. Also gives notes."""
     checkpoint = decoder.checkpoint
-    calibration = [*vocabulary.start, *vocabulary.encode(CALIBRATION)]
+    calibration = [*vocabulary.start, *encode_sample(vocabulary, CALIBRATION)]
 
     def pack(choice: Choice, held_out: str = "") -> Weights:
-        return Weights(decoder, choice, calibration, list(vocabulary.encode(held_out)))
+        tokens = encode_sample(vocabulary, held_out) if held_out else []
+        return Weights(decoder, choice, calibration, tokens)
 
+    notes: list[str] = []
     if kernel != "auto":
-        if not _runs(kernel, checkpoint, decoder.device):
-            raise ModelError(
-                f"Kernel {kernel} does not run this model on {decoder.device}.",
-                'Set `kernel` to "auto".',
-            )
-        return pack(Choice(kernel, kernel))
+        try:
+            return pack(Choice(kernel, kernel)), []
+        except KernelFault as fault:
+            notes = [f'{fault}, so another stands in for it. Set `kernel` to "auto".']
 
-    file = _choice_file(checkpoint, decoder.device)
+    trial = (list(KERNELS), STEP_TOKENS, CALIBRATION, HELD_OUT, torch.get_num_threads())
+    file = record_file(checkpoint.config, decoder.device, trial)
     # Other programs distort the timings, so what is chosen beside them serves only while they run.
     if not _saved_choice(file) and psutil.cpu_percent(0.2) > BUSY_PERCENT:
         file = file.with_stem(f"{file.stem}-busy")
     if choice := _saved_choice(file):
-        return pack(choice)
+        with suppress(KernelFault):
+            return pack(choice), notes
     report("Timing the kernels on this machine (first run only)")
     weights = _fastest_accurate(_time_kernels(checkpoint, decoder.device), pack)
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(json.dumps(vars(weights.choice)))
-    except OSError as error:
-        log.warning("The choice of kernels could not be saved, and will be made again: %s", error)
-    return weights
+    save_record(file, vars(weights.choice))
+    return weights, notes
 
 
 def _fastest_accurate(timings: Timings, pack: Callable[[Choice, str], Weights]) -> Weights:
     while timings:
-        weights = pack(choose(timings), HELD_OUT)
-        kernels = {weights.choice.step, weights.choice.prefill}
-        inaccurate = {name for name in kernels if not weights.divergence(name) <= MAX_DIVERGENCE}
-        if not inaccurate:
-            return weights
-        del weights  # Free this copy before the next is packed.
-        timings = {name: times for name, times in timings.items() if name not in inaccurate}
+        try:
+            return pack(choose(timings), HELD_OUT).if_accurate()
+        except KernelFault as fault:
+            log.info("%s", str(fault))
+            del timings[fault.kernel]
     return pack(Choice("float32", "float32"), "")
 
 
@@ -198,10 +103,11 @@ def _time_kernels(checkpoint: Checkpoint, device: torch.device) -> Timings:
     inputs = [torch.randn(PREFILL_TOKENS, weight.shape[1], device=device) for weight in matrices]
     timings: Timings = {}
     for name, kernel in KERNELS.items():
-        if kernel.bytes_per_weight <= MAX_BYTES_PER_WEIGHT and _runs(name, checkpoint, device):
-            work = [(kernel.pack(w, x), x) for w, x in zip(matrices, inputs, strict=True)]
-            steps = [_time(work, tokens) for tokens in STEP_TOKENS]
-            timings[name] = (*steps, _time(work[: len(layer)], PREFILL_TOKENS))
+        if kernel.bytes_per_weight <= MAX_BYTES_PER_WEIGHT:
+            with suppress(KernelFault), blamed_on(name, checkpoint):
+                work = [(kernel.pack(w, x), x) for w, x in zip(matrices, inputs, strict=True)]
+                steps = [_time(work, tokens) for tokens in STEP_TOKENS]
+                timings[name] = (*steps, _time(work[: len(layer)], PREFILL_TOKENS))
     return timings
 
 
@@ -216,27 +122,22 @@ def _time(work: list[tuple[Linear, torch.Tensor]], tokens: int) -> float:
     return min(runs)
 
 
-def _runs(kernel: str, checkpoint: Checkpoint, device: torch.device) -> bool:
-    try:
-        for kind in LAYER_MATRICES:
-            weight = checkpoint.matrix((kind, 0))[:32].to(device)
-            KERNELS[kernel].pack(weight, weight)(weight)
-    except (RuntimeError, AttributeError):  # The operator refuses this machine, or is not built.
-        return False
-    return True
-
-
-def _choice_file(checkpoint: Checkpoint, device: torch.device) -> Path:
-    hardware = (
-        torch.cuda.get_device_name(device)
-        if device.type == "cuda"
-        else (platform.machine(), torch.backends.cpu.get_cpu_capability(), torch.get_num_threads())
-    )
-    model = (checkpoint.config.name_or_path, checkpoint.config.to_json_string())
-    trial = (list(KERNELS), STEP_TOKENS)
-    facts = (model, device.type, hardware, platform.node(), torch.__version__, trial)
+def record_file(config: Any, device: torch.device, trial: object) -> Path:
+    """Where the outcome of a trial is kept, for this model, hardware, system and torch."""
+    cpu = torch.backends.cpu.get_cpu_capability()
+    chip = torch.cuda.get_device_name(device) if device.type == "cuda" else cpu
+    machine = (platform.node(), platform.machine(), platform.mac_ver()[0], device.type, chip)
+    facts = (config.name_or_path, config.to_json_string(), machine, torch.__version__, trial)
     digest = hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
     return user_cache_path("treecoder", appauthor=False) / "kernels" / f"{digest}.json"
+
+
+def save_record(file: Path, outcome: object) -> None:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps(outcome))
+    except OSError as error:
+        log.warning("The outcome of a trial could not be saved, so it will be repeated: %s", error)
 
 
 def _saved_choice(file: Path) -> Choice | None:

@@ -20,7 +20,7 @@ from ..token_trie import (
     shared_length,
     visibility,
 )
-from .decoder import STEP_TOKENS, Batch, CacheView, Decoder, Multiply
+from .decoder import STEP_TOKENS, Batch, CacheView, Decoder, Multiply, write_slots
 
 CHUNK_TOKENS = 128
 """The most tokens in one pass. It bounds the time between two looks at the stop flag."""
@@ -119,7 +119,7 @@ class LeanRuntime(Runtime):
             # All layers at once would take much memory, unless the moves are few.
             is_few = len(allocation.moves) <= FEW_MOVES
             for part in [self._cache] if is_few else self._cache:
-                part.index_copy_(-2, targets, part.index_select(-2, sources))
+                write_slots(part, targets, part.index_select(-2, sources))
         return allocation
 
     def _compute(self, paths: Paths, stop: Stop) -> Iterator[tuple[Tokens, Row]]:

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from tests.toys import save_checkpoint
+from tests.toys import byte_tokenizer, save_checkpoint
 from treecoder.engine import load_model
 from treecoder.engine.models import KERNEL_NAMES
 from treecoder.engine.models.torch import kernels, probe
@@ -64,9 +64,10 @@ def load(tmp_path, monkeypatch):
     monkeypatch.setattr("psutil.cpu_percent", lambda _: 0)
     save_checkpoint(tmp_path / "model", "qwen2")
 
-    def load():
+    def load(**options):
         reports = []
-        model = load_model(str(tmp_path / "model"), device="cpu", report=reports.append)
+        model = load_model(str(tmp_path / "model"), device="cpu", report=reports.append, **options)
+        load.notes = model.notes
         return model.description, any("Timing" in report for report in reports)
 
     return load
@@ -95,3 +96,54 @@ def test_a_choice_made_on_a_busy_machine_is_made_again_when_it_is_quiet(load, mo
         monkeypatch.setattr("psutil.cpu_percent", lambda _, percent=percent: percent)
         probed.append(bool(load()[1]))
     assert probed == [True, False, True, False]
+
+
+def changed_signature(weight, _):
+    raise TypeError("expected at most 2 arguments")
+
+
+FAULTS = {
+    "missing": lambda weight, _: torch.ops.quantized.no_such_operator(weight),
+    "changed signature": changed_signature,
+    "wrong numbers": lambda weight, _: lambda x: 2 * x @ weight.T,
+    "not a number": lambda weight, _: lambda x: torch.nan * x @ weight.T,
+    "wrong for one row": lambda weight, _: lambda x: (len(x) > 1) * x @ weight.T,
+    "wrong for the head": lambda weight, _: lambda x: (len(weight) != 300) * x @ weight.T,
+    "wrong type": lambda weight, _: lambda x: (x @ weight.T).bfloat16(),
+}
+
+
+@pytest.fixture
+def only_int8(monkeypatch):
+    """Leaves one kernel besides float32, and gives the function that replaces its code."""
+    for name in set(KERNELS) - {"float32", "int8"}:
+        monkeypatch.delitem(kernels.KERNELS, name)
+    return lambda pack: monkeypatch.setitem(kernels.KERNELS, "int8", Kernel(pack, 1))
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_kernel_that_breaks_is_dropped_though_it_was_chosen_or_named(fault, load, only_int8):
+    only_int8(KERNELS["float32"].pack)
+    assert load()[0].endswith("(int8)")
+    only_int8(FAULTS[fault])
+    assert load()[0].endswith("(float32)")
+    assert load(kernel="int8")[0].endswith("(float32)")
+    [note] = load.notes
+    assert note.startswith("Kernel int8 does not work here (")
+
+
+def test_a_kernel_whose_small_errors_add_up_is_not_chosen(load, only_int8):
+    only_int8(lambda weight, _: lambda x: 1.2 * x @ weight.T)
+    assert load()[0].endswith("(float32)")
+    assert load(kernel="int8")[0].endswith("(int8)")
+
+
+def test_calibration_reads_the_fill_in_the_middle_marks(only_int8, tmp_path):
+    marks = ["<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>"]
+    network = save_checkpoint(tmp_path, "qwen2", byte_tokenizer(added=marks))
+    seen = []
+    only_int8(lambda weight, inputs: seen.append(inputs) or KERNELS["float32"].pack(weight, inputs))
+    model = load_model(str(tmp_path), device="cpu", kernel="int8")
+    ids = torch.tensor([model.vocabulary.controls[it] for it in marks[1:]])
+    inputs = network.model.layers[0].input_layernorm(network.model.embed_tokens(ids)).detach()
+    assert torch.cdist(inputs, seen[0].clone()).amin(1).max() < 0.1
