@@ -56,7 +56,7 @@ def load_model(settings: "Settings") -> "Model":
     from ..completion.config import loading
 
     with progress() as report:
-        model = loading.load(loading.model_options(settings), report)
+        model = loading.load(loading.model_options(settings), report, "join")
     eprint(*model.notes)
     return model
 

@@ -117,7 +117,7 @@ class Prefetcher:
         model = await session.loaded_model(stop)
         # A remote model has no cache here, so it is sent nothing unasked.
         if model and model.has_cache and not self._is_busy():
-            prefetch = Prefetch(model, configuration, session.buffers[uri].prompt, stop)
+            prefetch = Prefetch(model.when_idle(), configuration, session.buffers[uri].prompt, stop)
             await asyncio.to_thread(work, prefetch, cursor)
 
 

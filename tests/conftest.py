@@ -110,7 +110,27 @@ def user_config(tmp_path_factory, monkeypatch):
 
 @pytest.fixture(scope="session", autouse=True)
 def user_state(tmp_path_factory):
-    """Keeps the servers' logs out of the user's own."""
+    """Keeps the servers' logs and model processes apart from the user's own."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
-        yield
+        patch.setenv("XDG_STATE_HOME", str(folder := tmp_path_factory.mktemp("state")))
+        yield folder
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_lingering_model(user_state):
+    """A model process ends when its record is deleted."""
+    yield
+    for record in user_state.glob("treecoder/models/*.json"):
+        record.unlink(missing_ok=True)
+
+
+@pytest.fixture(scope="session")
+def llama_cpp():
+    return pytest.importorskip("llama_cpp", reason="needs the extra `gguf`")
+
+
+@pytest.fixture(scope="session")
+def vocabularies():
+    if not (folder := os.environ.get("TREECODER_TEST_VOCABULARIES")):
+        pytest.skip("needs llama.cpp's vocabularies in TREECODER_TEST_VOCABULARIES")
+    return Path(folder)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ...engine import Model, RemoteOptions, load_model
-from ...engine.models import ModelOptions
+from ...engine.models import ModelOptions, Sharing
 from .settings import Settings
 
 
@@ -13,5 +13,5 @@ def model_options(settings: Settings) -> ModelOptions:
     return ModelOptions(remote=RemoteOptions(**values.pop("remote")), **values)
 
 
-def load(options: ModelOptions, report: Callable[[str], None]) -> Model:
-    return load_model(**vars(options), report=report)
+def load(options: ModelOptions, report: Callable[[str], None], sharing: Sharing = "none") -> Model:
+    return load_model(**vars(options), report=report, sharing=sharing)

@@ -9,8 +9,10 @@ One that sends text to a server must set `Model.is_remote`, which the privacy ru
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib import import_module
+from typing import Literal
 
 from .base import Model, ModelError
+from .llama.names import is_gguf
 from .remote import RemoteOptions, is_url
 
 KERNEL_NAMES = ("auto", "float32", "bfloat16", "float16", "widened", "int8-weights", "int8")
@@ -18,8 +20,12 @@ CACHE_MB = 512
 LEAVE_A_CORE = -1
 """The value of `threads` that leaves a core free for an editor."""
 
+Sharing = Literal["none", "join", "start"]
+"""Whether to use the editors' model process: never, if it runs, or even if it must be started."""
+
 BACKENDS: dict[str, Callable[[str], bool]] = {
     ".remote.connect": is_url,
+    ".llama.load": is_gguf,
     ".torch.load": lambda name: True,
 }
 """Each backend's module, with a test of the model's name. Only the first to pass is imported."""
@@ -46,10 +52,22 @@ def load_model(
     cache_mb: int = CACHE_MB,
     remote: RemoteOptions | None = None,
     report: Callable[[str], None] = lambda message: None,
+    sharing: Sharing = "none",
 ) -> Model:
-    """Load a hub id, a folder or a URL, telling `report` how it goes. Raises `ModelError`."""
+    """Load a hub id, folder, file or URL, telling `report` how it goes. Raises `ModelError`."""
     if kernel not in KERNEL_NAMES:
         raise ModelError(f"Kernel {kernel} is unknown.", f"Choose from {', '.join(KERNEL_NAMES)}.")
     options = ModelOptions(model, device, kernel, threads, cache_mb, remote or RemoteOptions())
+    notes: list[str] = []
+    if sharing != "none" and not is_url(model):
+        from .shared.client import connect
+
+        try:
+            if shared := connect(options, report, may_start=sharing == "start"):
+                return shared
+        except OSError as error:
+            notes = [f"The model is not shared with other windows: {error}."]
     backend = next(module for module, serves in BACKENDS.items() if serves(model))
-    return import_module(backend, __name__).load(options, report)
+    loaded: Model = import_module(backend, __name__).load(options, report)
+    loaded.notes = (*loaded.notes, *notes)
+    return loaded

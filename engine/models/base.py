@@ -86,6 +86,10 @@ class Model:
     def resume(self, path: Tokens, stop: Stop) -> None:
         """Finish any interrupted pass that computes part of the path, and cache its rows."""
 
+    def when_idle(self) -> "Model":
+        """The model for work that nobody waits for, which gives way to other editors' requests."""
+        return self
+
     def forget(self) -> None:
         """Empty the caches, so that the model computes as a freshly loaded one would."""
 
@@ -103,7 +107,7 @@ class ModelView(Model):
     def __init__(
         self, model: Model, *, background: bool = False, vocabulary: Vocabulary | None = None
     ) -> None:
-        members = {*vars(Model), *Model.__annotations__} - {"logprobs", "likeliest"}
+        members = {*vars(Model), *Model.__annotations__} - {"logprobs", "likeliest", "when_idle"}
         for name in members:
             if not name.startswith("_") and hasattr(model, name):
                 setattr(self, name, getattr(model, name))

@@ -8,13 +8,13 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import httpx2
-from huggingface_hub import constants, snapshot_download
+from huggingface_hub import HfApi, constants, snapshot_download
 from huggingface_hub.errors import (
     GatedRepoError,
     HfHubHTTPError,
@@ -64,12 +64,13 @@ def read_json(file: Path) -> dict[str, Any]:
     return json.loads(file.read_text(encoding="utf-8")) if file.is_file() else {}
 
 
-def revision(folder: Path) -> str:
-    """A snapshot's commit or, for any other folder, a digest of the files that make the model."""
-    if _is_snapshot(folder):
-        return folder.name
+def revision(path: Path) -> str:
+    """A snapshot's commit or, for any other folder or file, a digest of what makes the model."""
+    if _is_snapshot(path):
+        return path.name
     digest, patterns = hashlib.sha256(), [*TOKENIZER_FILES, "*.safetensors"]
-    for file in sorted({it for pattern in patterns for it in folder.glob(pattern)}):
+    files = [path] if path.is_file() else {it for pattern in patterns for it in path.glob(pattern)}
+    for file in sorted(files):
         with file.open("rb") as stream:
             digest.update(file.name.encode() + hashlib.file_digest(stream, "sha256").digest())
     return f"sha256:{digest.hexdigest()}"
@@ -106,7 +107,7 @@ MODEL = Download(
     "Model",
     (*TOKENIZER_FILES, "tekken.json", "model*.safetensors", "model.safetensors.index.json"),
     has_model,
-    "Set `model` to a Hugging Face id, or to a folder with config.json and safetensors.",
+    "Set `model` to a Hugging Face id, a folder with config.json and safetensors, or a GGUF file.",
 )
 TOKENIZER = Download(
     "Tokenizer",
@@ -150,6 +151,22 @@ def locate(wanted: Download, name: str, report: Report, *, may_be_folder: bool) 
     return folder
 
 
+def cached_files(repository: str) -> list[str]:
+    """The paths in a repository of the files that were downloaded from it."""
+    with suppress(OSError, HFValidationError):
+        folder = Path(snapshot_download(repository, allow_patterns=[], local_files_only=True))
+        return [it.relative_to(folder).as_posix() for it in folder.rglob("*")]
+    return []
+
+
+def list_files(repository: str, remedy: str) -> list[str]:
+    """The paths of a repository's files on the hub. Raises `ModelError`."""
+    try:
+        return HfApi().list_repo_files(repository)
+    except Exception as error:
+        raise _download_error(replace(MODEL, remedy=remedy), repository, error) from error
+
+
 def _find_model(name: str, report: Report, *, may_be_folder: bool) -> Path:
     if not has_model(folder := locate(MODEL, name, report, may_be_folder=may_be_folder)):
         raise ModelError(f"Model {name} lacks config.json or safetensors weights.", MODEL.remedy)
@@ -164,8 +181,9 @@ def _download_error(wanted: Download, name: str, error: Exception) -> ModelError
             f"{failure} into {constants.HF_HUB_CACHE} ({fault}).",
             "Mend that, or set HF_HUB_CACHE to another folder.",
         )
-    # The hub raises a refusal as it is, and other faults as the cause of a miss in its cache.
-    match error if isinstance(error, HfHubHTTPError) else error.__cause__:
+    # The hub raises some faults as they are, and others as the cause of a miss in its cache.
+    is_direct = isinstance(error, HfHubHTTPError | httpx2.TransportError | OfflineModeIsEnabled)
+    match error if is_direct else error.__cause__:
         case httpx2.TransportError():
             cause = "Hugging Face is out of reach"
             return ModelUnreachable(f"{failure} ({cause}).", "Check the network.")

@@ -8,6 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+# Some checkpoints, Qwen's among them, do not flag their fill-in-the-middle marks as special.
+ADDED_CONTROL = re.compile(r"▁?<\S+>|\[\S+\]")
+# Others list them among the ordinary words.
+ORDINARY_CONTROL = re.compile(r"<[|｜]\w\S*[|｜]>")
+DECLARED_FIM = ("<declared prefix>", "<declared suffix>", "<declared middle>")
+"""Further names for the tokens that a GGUF file declares as its fill-in-the-middle marks."""
+_QUESTION, _ANSWER = "QUESTION-7f3a", "ANSWER-7f3a"
+
+Render = Callable[[list[dict[str, str]], bool], str]
+"""Applies a chat template to messages. With True, it opens the answer after them."""
+
 
 class Vocabulary:
     """A model's tokens as bytes. A control token has none, is never encoded, and ends the text."""
@@ -18,12 +29,16 @@ class Vocabulary:
         encode: Callable[[str], Sequence[int]],
         controls: Mapping[str, int],
         start: Sequence[int] = (),
+        *,
+        source: Mapping[str, str] | None = None,
     ) -> None:
         self.pieces = pieces
         self.encode = encode
         self.controls = controls
         self.start = tuple(start)
         """The tokens that the model expects before any text."""
+        self.source = source
+        """From what another process rebuilds `encode`: a tokenizer's `json`, or a `gguf` file."""
         self._order = np.array(sorted(range(len(pieces)), key=pieces.__getitem__))
         self._sorted = sorted(pieces)
         self._token_of = {piece: token for token, piece in enumerate(pieces)}
@@ -55,6 +70,20 @@ class Chat:
     before: str
     after: str
 
+    @classmethod
+    def from_template(cls, render: Render, ends: Iterable[str | None]) -> "Chat | None":
+        """Render a template once around placeholders, so that users' text never passes through it.
+
+        Some base models ship their instruct sibling's template. They give None, since the token
+        that ends its answers is not among their own `ends`.
+        """
+        ask = {"role": "user", "content": _QUESTION}
+        answered = render([ask, {"role": "assistant", "content": _ANSWER}], False)
+        if not answered.rpartition(_ANSWER)[2].lstrip().startswith(tuple(filter(None, ends))):
+            return None
+        before, after = render([ask], True).split(_QUESTION)
+        return cls(before, after)
+
     def encode(self, vocabulary: Vocabulary, question: str) -> list[int]:
         """The tokens up to where the answer starts. The question stays text, whatever it holds."""
         names = sorted(vocabulary.controls, key=len, reverse=True)
@@ -67,3 +96,11 @@ class Chat:
             for n, part in enumerate(parts)
             for token in ([vocabulary.controls[part]] if n % 2 else vocabulary.encode(part))
         ]
+
+
+def chat_or_note(name: str, read: Callable[[], Chat | None]) -> tuple[Chat | None, list[str]]:
+    """The chat format or, if its template is broken, None and a note for the user."""
+    try:
+        return read(), []
+    except Exception as error:  # A template is a program, and the model works without it.
+        return None, [f"The chat template of {name} failed ({error}), so it is shown files as is."]
