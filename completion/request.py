@@ -23,6 +23,8 @@ from .prompt.budget import context_budget
 from .results import Suggestion
 
 MAX_DOCUMENT_CHARS = 10_000_000
+WAITING_SHARE = 0.4
+"""The share of its budget that a request may wait for a reading that it has started."""
 
 
 class NothingToComplete(Exception):
@@ -100,9 +102,11 @@ def resolve(
     Raises `NothingToComplete` if the file is excluded or huge, or its language is not on.
     """
     started_s, settings = time.monotonic(), configuration.settings
+    language, site = _language_and_site(cursor, configuration)
     return Request(
         configuration,
-        *_language_and_site(cursor, configuration),
+        language,
+        replace(site, patience_s=WAITING_SHARE * budget_ms / 1000) if budget_ms else site,
         min_probability=0 if trigger is Trigger.BY_HAND else settings.suggest.min_probability,
         shows_sure_part=trigger is Trigger.TYPING and settings.suggest.length == "sure",
         is_by_hand=trigger is Trigger.BY_HAND,

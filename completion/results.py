@@ -3,9 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
+from ..constraints import Language, Site
 from ..engine import Answer, Edit, Node, Outcome, Tree, Verdict, top_k
 
 MAX_SUGGESTIONS = 3
@@ -109,6 +110,12 @@ def caveats(verdicts: Mapping[str, Verdict]) -> list[str]:
             is_punctuated = reason and outcome is Outcome.UNAVAILABLE
             sentences.append(sentence if is_punctuated else f"{sentence.rstrip('.')}.")
     return sentences
+
+
+def with_provenance(message: str, language: Language, site: Site) -> str:
+    """Add where the checks' knowledge comes from, unless the message says it already."""
+    provenance = language.provenance(replace(site, stop=lambda: True))
+    return message if provenance in message else f"{message} {provenance}".strip()
 
 
 def rejections(nodes: list[Node]) -> tuple[Rejected, ...]:

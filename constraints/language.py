@@ -4,6 +4,7 @@ A `Site` is a cursor in a file. A `Language` is a table of functions that take a
 constraints and the ending for it. The package's docstring says how to add a check or a language.
 """
 
+import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -37,6 +38,10 @@ class Workspace:
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Each language's settings table by its name, for code that holds another language."""
 
+    def forbids(self, path: Path) -> bool:
+        """Whether a file must not be read at all, since it matches `exclude`."""
+        return self.excludes(path) and not self.only_ignores(path)
+
 
 @dataclass(frozen=True)
 class Site:
@@ -58,6 +63,8 @@ class Site:
     """The time that a candidate's run may take, on top of an allowance from the stub's run."""
     is_for_remote_model: bool = False
     """What is read for this site leaves the machine, so a schema omits its private names."""
+    patience_s: float = math.inf
+    """How long a reading in the background, such as a schema's, is worth a wait from its start."""
 
     def edited(self, edits: Sequence[Edit]) -> Self:
         """A copy of the site with some edits applied above the cursor."""
@@ -178,6 +185,8 @@ class Language:
     """What `treecoder doctor` tries for it, at the start of an empty file in the workspace."""
     preamble: Callable[[Site], Sequence[Snippet]] = lambda site: ()
     """Whole lines from outside the file that the model should read first, such as a schema."""
+    provenance: Callable[[Site], str] = lambda site: ""
+    """Sentences for the status on where the checks' knowledge comes from, or why there is none."""
     stubs: Stubs | None = None
     lexicon: Callable[[Site], Lexicon] = lambda site: Lexicon()
     """How strings and comments are written at the site."""

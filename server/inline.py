@@ -17,7 +17,7 @@ from ..completion.explain.explanation import Explanation
 from ..completion.inline import suggest
 from ..completion.prompt.stable import StablePrompt
 from ..completion.request import NotebookCell, Request, Trigger, resolve
-from ..completion.results import Suggestion, unavailable
+from ..completion.results import Suggestion, unavailable, with_provenance
 from ..constraints.tools.checkers import watch_warnings
 from ..engine import Edit, Model, ModelError
 from .documents import Buffer
@@ -203,6 +203,8 @@ def _search(
         result = _no_suggestion("off here", message)
     else:
         completion = suggest(model, request, prompt)
+        message = with_provenance(completion.message, request.language, request.site)
+        completion = replace(completion, message=message)
         result = InlineResult(completion, "out of time" if completion.is_late else "")
     notes = (*configuration.notes, *watch_warnings(cursor.path))
     return replace(result, enabled=request.constraint_names, notes=notes, request=request)

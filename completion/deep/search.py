@@ -20,7 +20,7 @@ from ..edits import Patch
 from ..prompt.deep import DeepPrompt
 from ..prompt.gate import Gate
 from ..request import Cursor, NothingToComplete
-from ..results import Rejected, Suggestion, caveats, rejections
+from ..results import Rejected, Suggestion, caveats, rejections, with_provenance
 from .checks import Checks
 from .task import DeepTask, find_task
 
@@ -108,7 +108,7 @@ def implement(
     judged_in_time: set[Node] = set()
 
     def passed_all(node: Node) -> bool:
-        return all(it.verdict and it.verdict.outcome is Outcome.PASSED for it in node.states or ())
+        return all(it.outcome is Outcome.PASSED for it in verdicts_of(node.states or ()).values())
 
     def winners() -> list[Node]:
         # A check that the stop flag cut short has not vetoed, and that is no pass.
@@ -142,8 +142,10 @@ def implement(
     if cancelled.urgent():
         return replace(result, message="Cancelled. Nothing was changed.")
     if best := nlargest(options.count, winners(), key=by_score):
-        return _success(result, best, task)
-    return replace(result, message=_why_nothing(result, budget_s if site.stop() else None))
+        result = _success(result, best, task)
+    else:
+        result = replace(result, message=_why_nothing(result, budget_s if site.stop() else None))
+    return replace(result, message=with_provenance(result.message, task.language, site))
 
 
 def body_site(task: DeepTask, settings: DeepSettings, tests: Sequence[Path], stop: Stop) -> Site:

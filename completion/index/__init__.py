@@ -1,7 +1,7 @@
 """The project index: the definitions of a project's files, searchable by name and by words.
 
 project.py is the index and its queries. files.py decides which files are read, words.py cuts text
-into words, segment.py stores them, ranking.py scores them, and pacing.py keeps the build out of
+into words, segment.py stores them, ranking.py scores them, and a `Pacer` keeps the build out of
 the way of requests.
 """
 

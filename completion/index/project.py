@@ -14,8 +14,8 @@ from cachetools import LRUCache
 from ...constraints import Language, Workspace
 from ...constraints.outline import Definition
 from ...engine.background import Job, wait_for
+from ...engine.pacing import Pacer
 from .files import SourceFiles, distance, is_indexable, with_lf
-from .pacing import Pacer
 from .ranking import Hit, View, best_by_bm25, with_keys
 from .segment import NAME, PARENT, Segment, updated
 from .words import WordHasher

@@ -6,6 +6,7 @@ from functools import cache
 from ...engine import Outcome, Verdict
 from ..language import Site
 from ..lexical.lexicon import Lexicon, Literal, line_comment
+from .project_dialect import Choice, project_dialect
 
 DIALECTS = (
     *("auto", "sqlite", "postgres", "mysql", "tsql", "bigquery", "athena", "clickhouse"),
@@ -23,6 +24,8 @@ _WORDS = """
 """
 KEYWORDS = frozenset(_WORDS.split())
 
+OPAQUE = "ǃ"
+"""A letter that no real name has. A name that holds it may stand for anything."""
 PLACEHOLDER = re.compile(r"\{|%s\b|%\(|&\w|:['\"]")
 """A template or parameter that a client fills in before any database sees it."""
 UNSURE = Verdict.abstained("the dialect or a template decides how this reads")
@@ -77,7 +80,16 @@ _EITHER = re.compile(f"(?P<ambiguous>{_AMBIGUOUS})|{_UNAMBIGUOUS}", re.DOTALL)
 
 
 def dialect_of(site: Site) -> str:
-    return site.options.get("dialect", "auto")
+    return dialect_choice(site).dialect
+
+
+def dialect_choice(site: Site) -> Choice:
+    """The dialect in the settings, or else the one that the project's files tell."""
+    dialect = site.options.get("dialect", "auto")
+    is_set = dialect != "auto"
+    return (
+        Choice(dialect, "`sql.dialect`") if is_set else project_dialect(site.path, site.workspace)
+    )
 
 
 def lexes_unambiguously(source: str, dialect: str) -> bool:

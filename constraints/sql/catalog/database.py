@@ -2,12 +2,13 @@
 
 import re
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
 from .files import Files
 from .source import Reading, Source
-from .tables import Column, Create, Name, SchemaUnreadable, Script, Table, quoted
+from .tables import Column, Create, Name, SchemaUnreadable, Script, Table, quoted, spelled
 
 DATABASE_SUFFIXES = (".sqlite", ".sqlite3", ".db", ".db3")
 
@@ -50,17 +51,18 @@ def _script(files: Files, path: Path) -> Script | None:
             "SELECT name FROM sqlite_master "
             "WHERE type IN ('table', 'view') AND substr(name, 1, 7) != 'sqlite_'"
         )
-        tables = [_table(database, name) for (name,) in listed.fetchall()]
+        spell = spelled if files.dialect == "postgres" else _spelling
+        tables = [_table(database, name, spell) for (name,) in listed.fetchall()]
     return Script(tuple(map(Create, tables)), path, "sqlite")
 
 
-def _table(database: sqlite3.Connection, name: str) -> Table:
+def _table(database: sqlite3.Connection, name: str, spell: Callable[[str], str]) -> Table:
     try:
         rows = database.execute("SELECT name, type FROM pragma_table_xinfo(?)", [name]).fetchall()
     except sqlite3.OperationalError:  # A broken view, or a table that needs an extension.
-        return Table(Name(_spelling(name)), is_open=True)
-    columns = (Column(_spelling(it), re.split(r"\W", kind.lower())[0]) for it, kind in rows)
-    return Table(Name(_spelling(name)), is_declared=True).adding(*columns)
+        return Table(Name(spell(name)), is_open=True)
+    columns = (Column(spell(it), re.split(r"\W", kind.lower())[0]) for it, kind in rows)
+    return Table(Name(spell(name)), is_declared=True).adding(*columns)
 
 
 def _spelling(name: str) -> str:

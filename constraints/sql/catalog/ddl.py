@@ -5,15 +5,18 @@ of one storage option, and the table would then seem not to exist.
 """
 
 import re
+from bisect import bisect
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import takewhile
+from operator import itemgetter
 from typing import Self
 
 from ...lexical.lexicon import Lexicon
 from ..dialects import lexicon_of
 from .mentions import mentioned_tables
+from .search_path import SearchPath, may_set_path, search_paths
 from .tables import AddColumn, Change, Column, Create, Drop, DropColumn, Name, Script, Table
 
 MAX_MENTION_CHARS = 50_000
@@ -86,14 +89,19 @@ def read_ddl(script: str, dialect: str) -> Script:
     script = script.replace("\0", " ").replace("\ufffd", _UNDECODED)
     script = _COPIED_ROWS.sub("", script) if "FROM stdin;" in script else script
     script = _VERSIONED.sub(r"\1", script)
-    changes = tuple(_changes(script, lexicon_of(dialect)))
+    lexicon = lexicon_of(dialect)
+    paths = [(0, SearchPath())]
+    paths += search_paths(script, lexicon.mask(script).code) if may_set_path(script) else ()
+    changes = tuple(
+        paths[bisect(paths, offset, key=itemgetter(0)) - 1][1].applied_to(change)
+        for offset, change in _changes(script, lexicon)
+    )
     legible = tuple(_without_garbled_names(changes))
     head = script[:MAX_MENTION_CHARS] if changes else ""
-    mentions = frozenset(
-        it.key for it in mentioned_tables(head, lexicon_of(dialect).mask(head).code)
-    )
+    mentions = frozenset(it.key for it in mentioned_tables(head, lexicon.mask(head).code))
     is_garbled = legible != changes
-    return Script(legible, is_partial=is_garbled, is_garbled=is_garbled, mentions=mentions)
+    read = Script(legible, is_partial=is_garbled, is_garbled=is_garbled, mentions=mentions)
+    return replace(read, search_path=paths[-1][1].namespaces)
 
 
 def _without_garbled_names(changes: Iterable[Change]) -> Iterator[Change]:
@@ -112,7 +120,8 @@ def _without_garbled_names(changes: Iterable[Change]) -> Iterator[Change]:
                 yield change
 
 
-def _changes(script: str, lexicon: Lexicon) -> Iterator[Change]:
+def _changes(script: str, lexicon: Lexicon) -> Iterator[tuple[int, Change]]:
+    """Each change, with the offset of its statement."""
     starts = list(_START.finditer(script))
     code = lexicon.mask(script).code if starts else ""
     starts = [it for it in starts if code[it.start()] != " "]
@@ -123,7 +132,7 @@ def _changes(script: str, lexicon: Lexicon) -> Iterator[Change]:
         for change in _read_one(script[start.start() : end.start() if end else limit], lexicon):
             # DDL in a routine's body or in a string may never run. What it adds may exist.
             if not is_quoted or isinstance(change, Create | AddColumn):
-                yield change
+                yield start.start(), change
 
 
 @lru_cache(maxsize=4096)
@@ -260,7 +269,7 @@ def _alter(items: list[list[Word]]) -> Iterator[Change]:
 
 
 def _rename(old: Name, new: Name) -> Iterator[Change]:
-    new = Name(new.spelling, new.namespace or old.namespace)
+    new = new if new.namespace else replace(old, spelling=new.spelling)
     yield Create(Table(new), likes=(old,))
     if (old.key, old.namespace) != (new.key, new.namespace):
         yield Drop(old)

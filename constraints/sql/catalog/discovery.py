@@ -2,15 +2,15 @@
 
 import logging
 import os
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from threading import Lock
-from typing import Any
 
+from ....engine.pacing import Pacer
 from ...language import Workspace
 from ...tools.folders import Listing, is_not_source, list_folder, walk
 from .database import DATABASES, is_database, journal_of
@@ -44,12 +44,12 @@ def is_wanted(name: str) -> bool:
 class SchemaFolder:
     """The sources under `root`. If that is one file, it is read whatever its name."""
 
-    def __init__(self, root: Path, dialect: str, *, is_named: bool) -> None:
-        self._root, self._dialect, self._is_named = root, dialect, is_named
+    def __init__(self, files: Files) -> None:
+        """`files` has none yet. It gives the root, and how its files are to be read."""
+        self._root, self._files = files.root, files
         self._lock = Lock()
         self._listings: dict[Path, tuple[Hashable, Listing]] = {}
         self._readings: dict[tuple[Source, bool], tuple[Mapping[Path, Hashable], Reading]] = {}
-        self._results: dict[Hashable, tuple[Hashable, Any]] = {}
         self._file_count = 0
 
     @property
@@ -60,27 +60,37 @@ class SchemaFolder:
     def read(self, workspace: Workspace) -> tuple[Found, ...]:
         """Look for changes. A source whose files have none gives the very same reading."""
         with self._lock:
+            self._files = replace(self._files, give_way=Pacer().give_way)
             if not self._root.is_dir():
                 return (self._read_file(workspace),)
             paths, links = self._walk(workspace)
             saved = set(paths)
             paths += (it for it in workspace.buffers if it not in saved and self._is_new(it))
+            wanted = {source: _wanted_by(source, paths) for source in SOURCES}
+            paths = {it for own in wanted.values() for it in own}
             self._file_count = len(paths)
-            withheld = set(filter(workspace.excludes, paths))
+            withheld = set(filter(workspace.excludes, self._paced(paths)))
             ignored = set(filter(workspace.only_ignores, withheld))
             linked = {it for it in paths if links and not links.isdisjoint(it.parents)}
             found = []
-            for source in SOURCES:
+            for source, own in wanted.items():
                 barred = withheld - ignored if source.reads_ignored else withheld
-                own = (it for it in paths if source.wants(it.name.lower()) and it not in barred)
-                found.append(self._read(source, [*own], ignored | linked, workspace))
+                allowed = [it for it in own if it not in barred]
+                found.append(self._read(source, allowed, ignored | linked, workspace))
+            for gone in [it for it in self._files.results if it[0] not in paths]:
+                del self._files.results[gone]
             return (*found, *self._gaps(links, workspace))
+
+    def _paced(self, paths: Iterable[Path]) -> Iterator[Path]:
+        for path in paths:
+            self._files.give_way()
+            yield path
 
     def _read_file(self, workspace: Workspace) -> Found:
         if workspace.excludes(self._root):
             cause = f"{self._root} matches `exclude`."
             raise SchemaUnreadable(cause, "Name another source in `sql.schema`.")
-        source = next((it for it in SOURCES if it.wants(self._root.name.lower())), SCRIPTS)
+        source = next((it for it in SOURCES if _wanted_by(it, [self._root])), SCRIPTS)
         with suppress(OSError):
             source = SCRIPTS if source is DATABASES else source
             source = DATABASES if is_database(self._root) else source
@@ -90,8 +100,10 @@ class SchemaFolder:
         self, source: Source, paths: list[Path], private: set[Path], workspace: Workspace
     ) -> Found:
         buffers = workspace.buffers if source is not DATABASES else {}
-        versions = {it: buffers[it] if it in buffers else _version(it, source) for it in paths}
-        files = Files(self._root, versions, buffers, self._dialect, self._is_named, self._results)
+        versions = {
+            it: buffers[it] if it in buffers else _version(it, source) for it in self._paced(paths)
+        }
+        files = replace(self._files, versions=versions, buffers=buffers)
         reading = public = self._reading(source, files, is_public=False)
         if not private.isdisjoint(paths):
             shown = {path: it for path, it in versions.items() if path not in private}
@@ -133,6 +145,7 @@ class SchemaFolder:
         earlier, listings = self._listings, dict[Path, tuple[Hashable, Listing]]()
 
         def list_if_changed(folder: Path) -> Listing:
+            self._files.give_way()
             known, version = earlier.get(folder), file_version(folder)
             listing = known[1] if known and known[0] == version else self._list(folder)
             listings[folder] = version, listing
@@ -185,6 +198,14 @@ class SchemaFolder:
             return entry.is_file()
         path = Path(entry)
         return os.path.isfile(path) and path.resolve().is_relative_to(self._root.resolve())  # noqa: PTH113 (never raises)
+
+
+def _wanted_by(source: Source, paths: list[Path]) -> list[Path]:
+    own = [it for it in paths if source.wants(it.name.lower())]
+    if not source.marker:
+        return own
+    tops = tuple(str(it).removesuffix(it.name) for it in own if it.name == source.marker)
+    return [it for it in own if str(it).startswith(tops)]
 
 
 def _down_to(folder: Path, root: Path) -> list[Path]:

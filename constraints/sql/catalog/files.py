@@ -1,18 +1,16 @@
 """The files that a source of the schema reads, each parsed again only when it changes."""
 
-import json
-import re
 import time
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ..documents import read_text
+
 MAX_SCRIPT_BYTES = 8_000_000
 
 _CLOCK_TICK_S = 0.05
-_LEADING_STRAY_NUL = re.compile(rb"\A([^\0]?)\0(?=[\t-~]{8})")
-"""The decoder tells UTF-16 with no byte order mark by a NUL in the first two bytes."""
 
 Result = TypeVar("Result")
 
@@ -28,8 +26,12 @@ class Files:
     dialect: str = "auto"
     is_named: bool = False
     """The user has named `root` in `sql.schema`."""
-    results: dict[Hashable, tuple[Hashable, Any]] = field(default_factory=dict)
+    results: dict[tuple[Path, object], tuple[Hashable, Any]] = field(default_factory=dict)
     """The cache of `parsed`, which outlives this look at the files."""
+    is_dialect_set: bool = False
+    """The dialect is the user's setting, and not what the project's files suggest."""
+    give_way: Callable[[], None] = lambda: None
+    """Pauses while requests are at work. `parsed` calls it, and so should any long loop."""
 
     @property
     def paths(self) -> list[Path]:
@@ -42,7 +44,7 @@ class Files:
         """The text as the editor has it, or else as saved. Empty for a file that is not here."""
         if path not in self:
             return ""
-        return self.buffers[path] if path in self.buffers else read_text(path)
+        return self.buffers[path] if path in self.buffers else read_text(path, MAX_SCRIPT_BYTES)
 
     def is_cut(self, path: Path) -> bool:
         """Whether `text` gives only the file's start."""
@@ -53,25 +55,9 @@ class Files:
         key, version = (path, parse), self.versions.get(path)
         known = self.results.get(key)
         if known is None or known[0] != version:
+            self.give_way()
             known = self.results[key] = version, parse(self, path)
         return known[1]
-
-
-def read_text(path: Path) -> str:
-    """A file's text with LF line ends and no byte order mark. Empty if it cannot be read.
-
-    It may be UTF-8, UTF-16 or UTF-32. Other bytes become U+FFFD.
-    """
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_SCRIPT_BYTES)
-    except OSError:
-        return ""
-    is_cut = len(data) == MAX_SCRIPT_BYTES
-    data = _LEADING_STRAY_NUL.sub(rb"\1 ", data)
-    text = data.decode(json.detect_encoding(data), errors="replace")
-    text = text.removesuffix("\ufffd") if is_cut else text  # The cut may split a character.
-    return re.sub(r"\r\n?", "\n", text)
 
 
 def file_version(path: Path) -> Hashable:

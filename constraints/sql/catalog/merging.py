@@ -43,8 +43,11 @@ def merged(entries: Entries, own: Path | None) -> Schema:
 
 
 @lru_cache(maxsize=8)
-def with_own_ddl(earlier: Catalog, own: Script) -> Catalog:
-    """Apply the DDL above the cursor. Its definition of a table overrides any other."""
+def with_own_ddl(earlier: Catalog, own: Script, *, is_alone: bool) -> Catalog:
+    """Apply the DDL above the cursor. Its definition of a table overrides any other.
+
+    One table there is no whole schema, unless the text `is_alone`, with no project around it.
+    """
     catalog = replace(earlier, tables=dict(earlier.tables), reading=None)
     catalog.is_partial |= own.is_partial
     catalog.decoding_error = earlier.decoding_error or decoding_error([own])
@@ -52,6 +55,8 @@ def with_own_ddl(earlier: Catalog, own: Script) -> Catalog:
         if isinstance(change, Create) and not (change.if_not_exists or change.likes):
             catalog.remove(change.table.name)
         change.apply(catalog)
+    catalog.search_path = own.search_path
+    catalog.is_complete |= is_alone or len(own.declared) > 1
     return catalog
 
 

@@ -1,64 +1,118 @@
-"""Tell migrations from other scripts, and put them in the order in which they run."""
+"""Tell migrations from other scripts, and put them in the order in which they run.
+
+A script that is not known to have run adds its tables and columns, and drops none of another's.
+"""
 
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
+from .ddl import read_ddl
 from .tables import Change, Create, Drop, DropColumn, Script, Table
 
 _VERSION = re.compile(r"(?i)[vub]?(\d+(?:[._-]\d+)*)(?![a-z\d])")
-_DOWN_FILE = re.compile(r"(?i)^U\d.*__|(?:^|[._-])(?:down|rollback|undo)\.\w+$|\.(?:down|undo)\.")
-_DOWN_FOLDERS = {"down", "revert", "rollback", "rollbacks", "undo"}
-_DOWN_SECTION = re.compile(
-    r"(?im)^[ \t]*(?:--|#)[ \t/#-]*(?:\+goose down|\+migrate down|migrate:down|!downs|@undo)\b"
+_DATE = re.compile(r"(?:19|20)\d\d(?:[._-]\d\d){1,2}(?!\d)")
+_DOWN = "(?:down|downgrade|rollback|undo|revert)"
+_DOWN_FILE = re.compile(rf"(?i)^U\d.*__|(?:^|\.){_DOWN}\.")
+_DOWN_ENDING = re.compile(rf"(?i)(.*)([_-]){_DOWN}(\.\w+)")
+_DOWN_FOLDER = re.compile(rf"(?i){_DOWN}s?")
+_UP_FILE = re.compile(r"(?i)^[VB]\d.*__|(?:^|[._-])(?:up|do|migration)\.")
+_MIGRATIONS_FOLDER = re.compile(
+    r"(?i)migrat|changelog|evolution|(?:^|/)(?:deploy|versions|upgrades?|up|drizzle)(?:/|$)"
 )
 
+_COMMENT = r"(?im)^[ \t]*(?:--|#|/\*)[ \t/#=*-]*+"
+_UP_MARKER = re.compile(
+    rf"{_COMMENT}(?:\+\w+ |migrate[: ] ?|[!@])?(?:ups?|upgrade)"
+    r"(?: migration\b|\W*$| \w*transaction)"
+)
+_DOWN_MARKER = re.compile(
+    rf"{_COMMENT}(?:\+\w+ down|migrate: ?down|!downs|@undo|create above / drop below)\b"
+)
+"""Those of goose, sql-migrate, dbmate, Play, MyBatis, dbdeploy and tern."""
+_DOWN_HEADING = re.compile(rf"{_COMMENT}(?:migrate |@)?{_DOWN}(?: migration\b|[^\w\n]*$)")
+"""That of node-pg-migrate and many small tools. It may also be a mere comment."""
 
-def is_down(path: PurePath) -> bool:
-    return bool(_DOWN_FILE.search(path.name)) or path.parent.name.lower() in _DOWN_FOLDERS
+
+def read_upward(text: str, dialect: str) -> Script:
+    """Read a script less its down half, which some tools keep in the same file."""
+    marker = _DOWN_MARKER.search(text)
+    if (down := marker or _DOWN_HEADING.search(text)) is None:
+        return read_ddl(text, dialect)
+    up = _UP_MARKER.search(text, down.end())
+    upward = text[: down.start()] + (text[up.start() :] if up else "")
+    script = read_ddl(upward, dialect)
+    if marker or _UP_MARKER.search(text):
+        return replace(script, is_migration=True)
+    rest = read_ddl(text[down.start() :], dialect)
+    return replace(script, changes=(*script.changes, *_without_teardown(rest.changes, set())))
 
 
-def up_section(script: str) -> str:
-    """Cut off the down migration, which some tools keep in the same file."""
-    return _DOWN_SECTION.split(script, maxsplit=1)[0]
+def is_down(path: PurePath, others: Container[PurePath] = ()) -> bool:
+    """Is it a down step? A name such as drill_down.sql is one only beside its up step."""
+    if ending := _DOWN_ENDING.fullmatch(path.name):
+        stem, dash, suffix = ending.groups()
+        ups = (f"{stem}{it}{suffix}" for it in ("", f"{dash}up", f"{dash}upgrade"))
+        if is_versioned(path) and any(path.with_name(it) in others for it in ups):
+            return True
+    return bool(_DOWN_FILE.search(path.name) or _DOWN_FOLDER.fullmatch(path.parent.name))
+
+
+def is_versioned(path: PurePath) -> bool:
+    """Does the file's name, or its folder's, start with a version?"""
+    return any(map(_VERSION.match, path.parts[-2:]))
+
+
+def is_migration(path: PurePath, script: Script) -> bool:
+    """Does a tool run it? A version or date alone may also be on a script for one day's need."""
+    is_marked = _UP_FILE.search(path.name) or _MIGRATIONS_FOLDER.search(path.parent.as_posix())
+    is_doubtful = _DOWN_ENDING.fullmatch(path.name)
+    return is_versioned(path) and bool(script.is_migration or is_marked) and not is_doubtful
+
+
+def series_of(path: PurePath) -> tuple[PurePath, bool]:
+    """The folder of a script's series, and whether that is numbered by dates."""
+    at = next((n for n, part in enumerate(path.parts) if _VERSION.match(part)), -1)
+    return PurePath(*path.parts[:at]), bool(path.parts and _DATE.match(path.parts[at]))
 
 
 def in_running_order(
-    scripts: Mapping[Path, Script], root: Path, own: Path | None
+    scripts: Mapping[PurePath, Script], own: PurePath | None, *, is_named: bool
 ) -> tuple[Script, ...]:
     """Sort scripts: loose ones first, since migrations build on them, then 9 before 10.
 
-    The cursor's `own` file is left out, and so are the migrations that run after it. A script
-    that is not known to have run adds its tables and columns, and drops none of another's.
+    The cursor's `own` file is left out, and so are the migrations that run after it. Paths count
+    from the root, and the user vouches for the scripts of a root that `is_named`.
     """
 
     def order(path: PurePath) -> tuple[bool, list[tuple[tuple[float, ...], str]]]:
         return is_versioned(path), [(_version(part), part) for part in path.parts]
 
-    ordered = list[Script]()
-    files = {path: it for path, it in scripts.items() if path != own}
-    here = own.relative_to(root) if own and own.is_relative_to(root) else PurePath()
-    paths = sorted((it.relative_to(root) for it in files), key=order)
-    later = {it for it in paths if _runs_before(here, it)}
-    past, pending = list[Change](), list[Change]()
+    paths = sorted((it for it in scripts if it != own), key=order)
+    later = {it for it in paths if own and _runs_before(own, it)}
+    ordered, past, pending = list[Script](), list[Change](), list[Change]()
+    made_by = defaultdict[object, set[str]](set)
     for path in paths:
-        script, is_migration = files[root / path], is_versioned(path)
-        if script.path == root or (is_migration and _has_run(path, here)):
-            past += script.changes
-            ordered.append(script)
-            continue
-        pending += script.changes if is_migration else ()
+        script, changes = scripts[path], scripts[path].changes
+        if not path.parts or (is_versioned(path) and _has_run(path, own)):
+            if not (is_named or is_migration(path, script)):
+                series = path if _DOWN_ENDING.fullmatch(path.name) else series_of(path)
+                changes = tuple(_without_teardown(changes, made_by[series]))
+            past += changes
+        else:
+            pending += changes if is_versioned(path) else ()
+            changes = _without_teardown(changes, set())
+            changes = _as_snapshot(changes) if later and not is_versioned(path) else changes
         if path not in later:
-            changes = _without_teardown(script.changes)
-            changes = _as_snapshot(changes) if later and not is_migration else changes
             ordered.append(replace(script, changes=tuple(changes)))
-    restored, external = tuple(_restored(past, pending)), _external_tables(files.values())
-    return (*ordered, Script(restored, external=external))
+    external = external_tables([scripts[it] for it in paths])
+    return (*ordered, Script(tuple(_restored(past, pending)), external=external))
 
 
-def _external_tables(scripts: Collection[Script]) -> frozenset[str]:
+def external_tables(scripts: Collection[Script]) -> frozenset[str]:
     """The keys of the tables that the scripts use, though none of them makes them."""
     changes = (change for script in scripts for change in script.changes)
     made = {it.table.name.key for it in changes if isinstance(it, Create)}
@@ -81,9 +135,8 @@ def _as_snapshot(changes: Iterable[Change]) -> Iterator[Change]:
         yield replace(it, table=replace(it.table, is_open=True)) if isinstance(it, Create) else it
 
 
-def _without_teardown(changes: Sequence[Change]) -> Iterator[Change]:
-    """Keep only the drops of what the script has made. It may be a teardown that seldom runs."""
-    made: set[str] = set()
+def _without_teardown(changes: Sequence[Change], made: set[str]) -> Iterator[Change]:
+    """Keep only the drops of what is `made`, which grows. The rest may be run seldom or never."""
     for change in changes:
         if isinstance(change, Create):
             made.add(change.table.name.key)
@@ -91,23 +144,22 @@ def _without_teardown(changes: Sequence[Change]) -> Iterator[Change]:
             yield change
 
 
-def is_versioned(path: PurePath) -> bool:
-    """Does the file's name, or its folder's, start with a version?"""
-    return any(map(_VERSION.match, path.parts[-2:]))
-
-
-def _has_run(migration: PurePath, own: PurePath) -> bool:
+def _has_run(migration: PurePath, own: PurePath | None) -> bool:
     """Is it known to come before the cursor's file? Any does, unless that is a migration too."""
-    if is_down(own):
+    if own is None or not is_versioned(own):
+        return True
+    if is_down(own) or _DOWN_ENDING.fullmatch(own.name):
         return not _runs_before(own, migration)
-    return not is_versioned(own) or _runs_before(migration, own)
+    return _runs_before(migration, own)
 
 
 def _runs_before(path: PurePath, other: PurePath) -> bool:
     """Are both migrations of one series, with `path` the earlier where the two paths part?"""
     pairs = (it for it in zip(path.parts, other.parts, strict=False) if it[0] != it[1])
-    first, second = map(_version, next(pairs, ("", "")))
-    return is_versioned(path) and is_versioned(other) and first < second < (math.inf,)
+    one, two = next(pairs, ("", ""))
+    is_one_series = bool(_DATE.match(one)) == bool(_DATE.match(two))
+    is_earlier = is_one_series and _version(one) < _version(two) < (math.inf,)
+    return is_earlier and is_versioned(path) and is_versioned(other)
 
 
 def _version(name: str) -> tuple[float, ...]:

@@ -9,7 +9,7 @@ from ...language import Site, Snippet
 from ..dialects import dialect_of
 from .ddl import read_ddl
 from .sources import catalog_at
-from .tables import Catalog, Create, SchemaUnreadable, Table
+from .tables import Catalog, Create, Name, SchemaUnreadable, Table
 
 MAX_TABLES, MAX_COLUMNS = 40, 32
 CLOSE_CHARS, NEAR_CHARS = 300, 3000
@@ -35,7 +35,7 @@ def _listing(catalog: Catalog, above: str, below: str, dialect: str) -> tuple[Sn
     close, near = _stems(f"{head} {tail}"), _stems(f"{above} {below}")
     tables = [it for it in catalog if it.columns and it.name.key not in visible]
     tables.sort(key=lambda it: -(3 * _relevance(it, close) + _relevance(it, near)))
-    return tuple(map(_snippet, tables[:MAX_TABLES]))
+    return tuple(_snippet(it, catalog) for it in tables[:MAX_TABLES])
 
 
 def _stems(text: str) -> set[str]:
@@ -54,8 +54,17 @@ def _relevance(table: Table, stems: Collection[str]) -> float:
     return 2 * (_stem(table.name.key) in stems) + 2 * sum(parts) / len(parts) + min(columns, 4) / 2
 
 
-def _snippet(table: Table) -> Snippet:
+def _shortest_name(name: Name, catalog: Catalog) -> str:
+    """The name as a query at the cursor must write it, given the search path."""
+    namesakes = catalog.tables[name.key]
+    first = next((it for it in catalog.search_path if it in namesakes), None)
+    if first == name.namespace or (first is None and len(namesakes) == 1):
+        return name.spelling if first is not None else str(name)
+    return ".".join([*(name.namespace or (() if first is None else ["public"])), name.spelling])
+
+
+def _snippet(table: Table, catalog: Catalog) -> Snippet:
     columns = list(table.columns.values())[:MAX_COLUMNS]
     listed = ", ".join(f"{it.spelling} {it.type}".strip() for it in columns)
-    line = " ".join(f"CREATE TABLE {table.name} ({listed});".split())
+    line = " ".join(f"CREATE TABLE {_shortest_name(table.name, catalog)} ({listed});".split())
     return Snippet(f"{line}\n", table.files, is_names_only=True)

@@ -4,9 +4,18 @@ Where two spell a name or a type differently, the earlier one is shown.
 """
 
 from .database import DATABASES
+from .dbt import DBT
+from .foreign import FOREIGN_MIGRATIONS
+from .orm import ALEMBIC, DJANGO_MIGRATIONS, DJANGO_MODELS, SQLALCHEMY_MODELS
 from .scripts import SCRIPTS
 
 SOURCES = (
     SCRIPTS,
+    SQLALCHEMY_MODELS,
+    DJANGO_MODELS,
+    ALEMBIC,
+    DJANGO_MIGRATIONS,
+    DBT,
     DATABASES,
+    FOREIGN_MIGRATIONS,
 )

@@ -53,3 +53,5 @@ class Source:
     read: Callable[[Files], Reading]
     reads_ignored: bool = False
     """It is also given the files that git ignores. Their names never reach a remote model."""
+    marker: str = ""
+    """If given, it wants files only in and below the folders that hold a file of this name."""

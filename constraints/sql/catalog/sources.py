@@ -11,13 +11,13 @@ from threading import Lock
 from typing import Any, Generic, TypeVar
 
 from ....engine.background import Job, wait_for
-from ....engine.models.base import Stop
 from ...language import Site
 from ...lexical.cursor_context import cursor_context
 from ..dialects import dialect_of, lexicon_for
 from ..syntax.layout import statement_starts
 from .ddl import read_ddl
 from .discovery import Found, SchemaFolder, is_wanted
+from .files import Files
 from .merging import Schema, merged, with_own_ddl
 from .source import Reading
 from .tables import Catalog, SchemaUnreadable
@@ -47,7 +47,7 @@ class SourceCache(Generic[Result]):
         self._inputs: object = None
 
     def latest(
-        self, read: Callable[[], Result], stop: Stop, *, rest_s: float, inputs: object = None
+        self, read: Callable[[], Result], site: Site, *, rest_s: float, inputs: object = None
     ) -> Result:
         """Read anew if the last result is `rest_s` old, or was made from other `inputs`.
 
@@ -63,8 +63,8 @@ class SourceCache(Generic[Result]):
             earlier, is_slow = self._earlier, self._is_slow
         must_wait = earlier is None or not rest_s
         if (must_wait or not is_slow) and job is not self._overdue:
-            deadline = job.created_at + (MAX_WAIT_S if must_wait else QUICK_S)
-            if not wait_for(job, stop, deadline) and job.age_s > OVERDUE_S:
+            deadline = job.created_at + min(site.patience_s, MAX_WAIT_S if must_wait else QUICK_S)
+            if not wait_for(job, site.stop, deadline) and job.age_s > OVERDUE_S:
                 self._overdue = job
         if (finished := job if job.done() else earlier) is None:
             raise SchemaUnreadable(
@@ -94,7 +94,8 @@ def catalog_at(site: Site) -> Catalog:
     above = site.before[: min(len(site.before) - statement_chars, MAX_OWN_CHARS)]
     own = read_ddl(above, dialect_of(site))
     own = replace(own, is_partial=True) if len(above) == MAX_OWN_CHARS else own
-    return with_own_ddl(schema.public if site.is_for_remote_model else schema.catalog, own)
+    earlier = schema.public if site.is_for_remote_model else schema.catalog
+    return with_own_ddl(earlier, own, is_alone=site.workspace.root is None)
 
 
 def as_path(source: str) -> str:
@@ -114,21 +115,22 @@ def _schema_at(site: Site) -> Schema:
         return parts[0] if parts else merged((), None)
     rest_s = math.inf if any(it.is_large for it in parts) else 0
     merge = partial(merged, found, own)
-    return _view(entries, own).latest(merge, site.stop, rest_s=rest_s, inputs=parts)
+    return _view(entries, own).latest(merge, site, rest_s=rest_s, inputs=parts)
 
 
 def _read_entry(entry: str, site: Site, *, is_named: bool) -> Schema:
     entry, workspace = as_path(entry), site.workspace
     if "://" in entry:
-        return _server(entry).latest(partial(_read_server, entry), site.stop, rest_s=SERVER_REST_S)
+        return _server(entry).latest(partial(_read_server, entry), site, rest_s=SERVER_REST_S)
     path = Path(os.path.expanduser(entry)).absolute()  # noqa: PTH111 (never raises)
     if not (path.is_file() or path.is_dir() or path in workspace.buffers or path == site.path):
         raise SchemaUnreadable(f"{path} does not exist.", "Correct the path in `sql.schema`.")
-    folder, cache = _folder(path, dialect_of(site), is_named, workspace.trusted)
+    is_dialect_set = site.options.get("dialect", "auto") != "auto"
+    folder, cache = _folder(path, dialect_of(site), is_dialect_set, is_named, workspace.trusted)
     buffers = {at: it for at, it in workspace.buffers.items() if is_wanted(at.name) or at == path}
     return cache.latest(
         lambda: merged((folder.read(workspace),), None),
-        site.stop,
+        site,
         rest_s=0 if folder.is_small else FOLDER_REST_S,
         inputs=buffers,
     )
@@ -136,9 +138,10 @@ def _read_entry(entry: str, site: Site, *, is_named: bool) -> Schema:
 
 @lru_cache(maxsize=64)
 def _folder(
-    path: Path, dialect: str, is_named: bool, is_trusted: bool
+    path: Path, dialect: str, is_dialect_set: bool, is_named: bool, is_trusted: bool
 ) -> tuple[SchemaFolder, SourceCache[Schema]]:
-    return SchemaFolder(path, dialect, is_named=is_named), SourceCache(str(path))
+    files = Files(path, {}, dialect=dialect, is_named=is_named, is_dialect_set=is_dialect_set)
+    return SchemaFolder(files), SourceCache(str(path))
 
 
 @lru_cache(maxsize=16)

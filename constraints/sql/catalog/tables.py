@@ -13,6 +13,10 @@ _NAME_PART = r'"(?:[^"]|"")*"|`[^`]*`|\[[^\]\n]*\]|[\w$#@]+'
 _DEFAULT_NAMESPACES = {("public",), ("dbo",), ("main",), ("temp",), ("pg_temp",)}
 
 
+Namespace = tuple[str, ...]
+"""The keys of a database and a schema. Empty for the default schema."""
+
+
 class SchemaUnreadable(UserError):
     """A source of the schema cannot be read."""
 
@@ -36,13 +40,20 @@ def fold(spelling: str) -> str:
 class Name:
     spelling: str
     """As a query would write it, with its quotes if it has any."""
-    namespace: tuple[str, ...] = ()
-    """The keys of its database and schema. Empty for the default schema."""
+    namespace: Namespace = ()
+    is_qualified: bool = field(default=False, compare=False)
+    """It is written with its namespace, even if that is the default one."""
+    search_path: tuple[Namespace, ...] = field(default=(), compare=False)
+    """Where it is looked up first, if it is bare and stands below `SET search_path` or `USE`."""
+    is_in_used_database: bool = field(default=False, compare=False)
+    """Its namespace comes from `USE`, so queries may well do without it."""
 
     @classmethod
     def of(cls, parts: Sequence[str]) -> Self:
         namespace = tuple(map(fold, parts[:-1]))
-        return cls(parts[-1], () if namespace in _DEFAULT_NAMESPACES else namespace)
+        return cls(
+            parts[-1], () if namespace in _DEFAULT_NAMESPACES else namespace, bool(namespace)
+        )
 
     @classmethod
     def parse(cls, dotted: str) -> Self:
@@ -55,7 +66,7 @@ class Name:
         return fold(self.spelling)
 
     def __str__(self) -> str:
-        return ".".join([*self.namespace, self.spelling])
+        return ".".join([*(() if self.is_in_used_database else self.namespace), self.spelling])
 
 
 @dataclass(frozen=True)
@@ -107,15 +118,22 @@ class Catalog:
     """For the user: each source that gave tables, and where it lies."""
     notes: tuple[str, ...] = ()
     """For the user: what was not read, and why."""
+    search_path: tuple[Namespace, ...] = ()
+    """Where the statements above the cursor have bare names looked up first."""
 
     def __iter__(self) -> Iterator[Table]:
         return (table for namesakes in self.tables.values() for table in namesakes.values())
 
     def find(self, name: Name) -> Table | None:
-        """Look a table up. A bare name means the default schema's, or else all of that name."""
+        """Look a table up. A bare name means the search path's, the default schema's, or any."""
         namesakes = self.tables.get(name.key, {})
-        if name.namespace in namesakes:
-            return namesakes[name.namespace]
+        is_bare = not (name.is_qualified or name.namespace)
+        for namespace in (name.search_path or self.search_path) if is_bare else ():
+            if namespace in namesakes:
+                return namesakes[namespace]
+        if table := namesakes.get(name.namespace):
+            used = (it for it in namesakes.values() if is_bare and it.name.is_in_used_database)
+            return reduce(Table.joining, used, table)
         depth = len(name.namespace)
         found = [
             table
@@ -140,7 +158,7 @@ class Create:
     table: Table
     likes: tuple[Name, ...] = ()
     """The tables whose columns it copies, as with `LIKE`."""
-    if_not_exists: bool = False  # Read by `sources`, for the DDL above the cursor.
+    if_not_exists: bool = False  # Read by `merging`, for the DDL above the cursor.
 
     def apply(self, catalog: Catalog) -> None:
         """Add the table. If it is already defined, merge the columns, since either may be right."""
@@ -203,6 +221,16 @@ class Script:
     """The keys of the tables that it names."""
     external: frozenset[str] = frozenset()
     """The keys of the tables that it knows to be made elsewhere, as by a migration tool."""
+    is_migration: bool = False
+    """It has the marks of a migration tool."""
+    search_path: tuple[Namespace, ...] = ()
+    """The one in force at its end."""
+
+    @property
+    def declared(self) -> set[str]:
+        """The keys of the lasting tables that it makes, and lists the columns of."""
+        made = (it.table for it in self.changes if isinstance(it, Create))
+        return {it.name.key for it in made if it.is_declared}
 
 
 def decoding_error(scripts: Sequence[Script]) -> SchemaUnreadable | None:

@@ -7,6 +7,7 @@ from itertools import islice
 
 from sqlglot import exp
 
+from ..catalog.dbt.relations import is_relation
 from ..catalog.tables import Table, fold
 from .parsing import OPAQUE, span, spelling
 from .pseudo_columns import ROW_NAMES, SYSTEM_COLUMNS, is_pseudo_column
@@ -116,9 +117,13 @@ class NameResolver:
         """Look a table up. With `may_follow`, the statement may define it further on."""
         name, symbols = name_of(node), self.symbols
         if table := symbols.catalog.find(name):
-            self._accept(node.this, [table.name.spelling])
+            self._accept(
+                node.this, [spelling(node.this) if is_relation(name) else table.name.spelling]
+            )
             return
         self.is_complete = False
+        if is_relation(name) and not any(is_relation(it.name) for it in symbols.catalog):
+            return  # It is a template of something else than a dbt project that was read.
         is_array = isinstance(node.parent, exp.Join) and node.parent.kind == "ARRAY"
         if not (may_follow or is_array or OPAQUE in str(name) or symbols.has_evidence_of(name)):
             known = (it.name.spelling for it in symbols.catalog)
@@ -169,7 +174,9 @@ class NameResolver:
         if is_built_in:
             return
         is_parameter = any(key == it.name.lower() for it in node.root().find_all(exp.ColumnDef))
-        if is_parameter or key in symbols.variables or any(it.table.is_open for it in sources):
+        may_be_template = bool(node.table) and any(OPAQUE in it for it in aliases)
+        is_unsure = is_parameter or may_be_template or key in symbols.variables
+        if is_unsure or any(it.table.is_open for it in sources):
             self.is_complete = False
         elif node.table:
             reason = f"no such table or alias in the query: {first.name}{_hint(key, aliases)}"

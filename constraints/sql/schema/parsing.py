@@ -10,14 +10,15 @@ from sqlglot import Dialect, ErrorLevel, exp
 
 from ...lexical.brackets import closing, unpaired
 from ...lexical.cursor_context import CursorContext, with_typed
-from ..dialects import DIALECTS
+from ..dialects import DIALECTS, OPAQUE
 from ..syntax.layout import statement_starts
 from ..syntax.parsers import MAJOR_DIALECTS, SQLC_MACRO, bounded_parser
 
-OPAQUE = "ǃ"
-"""A letter that no real name has. A name that holds it may stand for anything."""
-
 _TEMPLATE = re.compile(r"(?s)\{\{.*?\}\}|\{#.*?#\}")
+_RELATION = re.compile(
+    r"""\{\{-?\s*(?:ref\s*\(|source\s*\(\s*["']\w+["']\s*,)\s*["']\w+["']\s*\)\s*-?\}\}"""
+)
+"""dbt's name for a table. It keeps its words, by which `name_of` knows it again."""
 _PLACEHOLDER = re.compile(
     r"""\$?\{[\w.:]*\}|(?<![\w)])%(?:\(\w+\))?s\b|(?<![\w:\])"]):(?:\w+|"~*")"""
     r"|(?<![\w@<])@+\w+|(?<![\w&])&&?[^\W\d]\w*|(?<![\w$])\$\w+|\?\d+"
@@ -44,6 +45,8 @@ def made_opaque(source: str, code: str) -> str:
         if is_literal or found[0].startswith("{#"):
             is_name = is_literal and first_word and first_word.start() < start
             letters[start:end] = (OPAQUE if is_name else " ") * (end - start)
+            if is_name and _RELATION.fullmatch(found[0]):
+                letters[start:end] = re.sub(r"\W", OPAQUE, found[0])
     for found in _PLACEHOLDER.finditer(code):
         letters[found.start() : found.end()] = OPAQUE * len(found[0])
     return "".join(letters)
@@ -165,6 +168,8 @@ class Statement:
     """Where the suggestion ends."""
     goes_on: bool = False
     """More lines are to follow the suggestion."""
+    is_fragment: bool = False
+    """It is a string's value, to which the program or the user may add further clauses."""
 
     @cached_property
     def opaque(self) -> str:
@@ -201,7 +206,8 @@ class Statement:
         if self.is_terminated and not rest.strip():
             return False
         has_lines = "\n" in above.lstrip() or "\n" in rest.rstrip()
-        return has_lines or self.is_open or (self.is_mid_line and not self.is_terminated)
+        may_grow = self.is_open or self.is_fragment
+        return has_lines or may_grow or (self.is_mid_line and not self.is_terminated)
 
     def as_far_as_typed(self) -> "Statement":
         """Cut off the statement below, which an open bracket makes a part of this one."""

@@ -10,6 +10,7 @@ from functools import reduce
 
 from sqlglot import exp
 
+from ..catalog.dbt.relations import relation
 from ..catalog.tables import Catalog, Column, Name, Table, fold
 from .parsing import OPAQUE, spelling
 
@@ -39,6 +40,9 @@ class Scope:
 
 def name_of(table: exp.Table) -> Name:
     parts = [spelling(part) for part in table.parts]
+    match [it for it in parts[0].split(OPAQUE) if it]:
+        case ["ref" | "source" as function, *arguments] if arguments and len(parts) == 1:
+            return relation(function, *arguments)
     is_temporary = table.this.args.get("temporary") or table.this.args.get("global_")
     return Name(f"#{parts[-1]}") if is_temporary else Name.of(parts)
 
@@ -124,14 +128,14 @@ class Scopes:
         return None
 
     def defined_by(self, cte: exp.CTE) -> Table:
-        return self._renamed(self._result(cte.this), cte)
+        return self._renamed(self.result(cte.this), cte)
 
     def source(self, node: exp.Expr) -> Source:
         table = UNKNOWN
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
             table = self.cte(node) or self._catalog.find(name_of(node)) or UNKNOWN
         elif isinstance(node, exp.Subquery):
-            table = self._result(node.unnest())
+            table = self.result(node.unnest())
         alias = node.args.get("alias")
         name = (alias.this if alias else None) or node.this
         is_pivoted = any(it and it.args.get("pivots") for it in (node, node.parent))
@@ -160,7 +164,7 @@ class Scopes:
         aliases = [key for it, key in self._aliases[id(owner)] if key and id(it) not in within]
         return Scope(owner, sources, aliases)
 
-    def _result(self, query: exp.Expr | None) -> Table:
+    def result(self, query: exp.Expr | None) -> Table:
         """The table that a query returns."""
         while isinstance(query, exp.SetOperation | exp.Subquery) and not query.args.get("by_name"):
             query = query.this

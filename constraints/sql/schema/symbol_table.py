@@ -74,8 +74,9 @@ class SymbolTable:
         """Is the catalog not the whole schema, or not the one that this file is written for?"""
         unknown_tables = [key for key in self.unknown_tables if not _SYSTEM_TABLE.match(key)]
         is_foreign = len(unknown_tables) > 1  # One may be a typing error.
-        is_written_down = any(table.is_declared for table in self.catalog)
-        return self.catalog.is_partial or is_foreign or not is_written_down
+        is_elsewhere = not self.namespaces.issuperset(self.catalog.search_path)
+        is_whole = self.catalog.is_complete and any(table.is_declared for table in self.catalog)
+        return self.catalog.is_partial or is_foreign or is_elsewhere or not is_whole
 
     def has_evidence_of(self, name: Name) -> bool:
         """Is there a sign that a table exists, though the catalog lacks it?"""
@@ -89,7 +90,7 @@ class SymbolTable:
         if self.is_partial:
             return False
         if name.namespace in self.namespaces:
-            is_special = re.search(r"[./*@$]", name.key)  # A file, a wildcard or a link.
+            is_special = re.search(r"[./*@${]", name.key)  # A file, a wildcard or a template.
             return not (is_special or self.catalog.tables.get(name.key))
         return self.dialect == "sqlite" and name.namespace[-1] in self.catalog.tables
 
