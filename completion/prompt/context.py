@@ -1,5 +1,6 @@
 """Choose what the model reads besides the text that is being typed."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, takewhile
@@ -87,18 +88,28 @@ def lines_above(gate: Gate, count: int) -> list[str]:
 
 
 def suffix_at(gate: Gate, vocabulary: Vocabulary, budget_tokens: int) -> str:
-    """The rest of the cursor's line, and the lines below it that fit their share."""
+    """The rest of the cursor's line, and the lines below it that fit their share.
+
+    To a fill-in-the-middle model a blank suffix says that the file ends, so it gets at least the
+    start of the next line that is not blank.
+    """
+
+    def start_of(line: str) -> str:
+        line = line[:MAX_LINE_CHARS]
+        while line and len(vocabulary.encode(line)) > HEADER_SHARE * budget_tokens:
+            line = line[: len(line) // 2]
+        return line
+
     rest, _, below = gate.current_text(len(gate.site.before)).partition("\n")
     lines = below.rstrip().split("\n", BELOW_LINES)[:BELOW_LINES] if below.strip() else []
-    rest = rest[:MAX_LINE_CHARS]
-    while rest and len(vocabulary.encode(rest)) > HEADER_SHARE * budget_tokens:
-        rest = rest[: len(rest) // 2]
-    suffix, room = f"{rest}\n", min(BELOW_SHARE * budget_tokens, MAX_BELOW_TOKENS)
+    shown, room = "", min(BELOW_SHARE * budget_tokens, MAX_BELOW_TOKENS)
     for line in (f"{it[:MAX_LINE_CHARS]}\n" for it in lines):
         if (room := room - len(vocabulary.encode(line))) < 0:
             break
-        suffix += line
-    return suffix
+        shown += line
+    if not shown.strip() and fim_format(vocabulary) and (code := re.search(r"(?m)^.*\S.*", below)):
+        shown += start_of(code[0])
+    return f"{start_of(rest)}\n{shown}"
 
 
 def fit_preamble(vocabulary: Vocabulary, texts: Iterable[str], budget_tokens: int) -> str:

@@ -53,6 +53,20 @@ def test_the_name_of_a_mark_in_the_file_stays_text():
     assert prompt('x = "<|fim_middle|>"\n‸', QWEN).count("«") == 3
 
 
+@pytest.mark.parametrize(
+    ("below", "suffix"),
+    [
+        ("def total(first, second):\n    pass\n", "\ndef total(first, second):"),
+        ("\n" * 30 + "end = 1\n", "\n" * 9 + "end = 1"),
+        ("\n    " + "long_" * 100, "\n\n    " + ("long_" * 6)[:26]),
+        (" \n\n", "\n"),
+    ],
+    ids=["a line over its share", "many blank lines", "a very long line", "the file's end"],
+)
+def test_a_short_prompts_suffix_is_blank_only_at_the_files_end(below, suffix):
+    assert f"«<|fim_suffix|>»{suffix}«" in prompt(f"a\nb = ‸\n{below}", QWEN, budget=128)
+
+
 def numbered(count):
     return "".join(f"def step_{n}(item):\n    return item.part_{n}\n" for n in range(count))
 
