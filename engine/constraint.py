@@ -38,6 +38,8 @@ class Verdict:
     """What the user can do about a constraint that could not run."""
     edits: tuple[Edit, ...] = field(default=(), kw_only=True)
     """What a finished text needs above it in the file, such as an import."""
+    is_relevant: bool = field(default=True, kw_only=True)
+    """False if the text has nothing of the kind that the constraint checks. It is not reported."""
 
     @property
     def explanation(self) -> str:

@@ -92,7 +92,8 @@ def extend_all(
 
 
 def verdicts_of(states: Sequence[ConstraintState]) -> dict[str, Verdict]:
-    return {it.constraint.name: it.verdict for it in states if it.verdict}
+    verdicts = ((it.constraint.name, it.verdict) for it in states)
+    return {name: verdict for name, verdict in verdicts if verdict and verdict.is_relevant}
 
 
 def passed_of(states: Sequence[ConstraintState]) -> tuple[str, ...]:

@@ -111,7 +111,7 @@ class StablePrompt:
 
     def _prompt(self, name: str, model: Model, gate: Gate) -> list[int] | None:
         """The prompt with one of the contexts, unless the cursor has moved out of its reach."""
-        if not (context := self._contexts.get(name)):
+        if not (context := self._contexts.get(name)) or _lacks_preamble(context, gate):
             return None
         line, chosen_line = (it.before.count("\n") for it in (gate.site, context.site))
         first_served = context.first_line and (context.first_line + chosen_line) // 2
@@ -145,6 +145,12 @@ def _is_for(choice: _Choice, gate: Gate, headers: tuple[int, ...]) -> bool:
     """Whether the cursor has entered no other definition, and the text around is as it was."""
     is_inside = headers == choice.headers[: len(headers)]
     return is_inside and _is_same_text(choice.context.site, gate.site)
+
+
+def _lacks_preamble(context: Context, gate: Gate) -> bool:
+    """Whether the cursor now calls for a preamble, as in a query, and the context has none."""
+    then = replace(gate.site, before=context.site.before, after=context.site.after)
+    return not gate.language.preamble(then) and bool(gate.language.preamble(gate.site))
 
 
 def _is_same_text(then: Site, now: Site) -> bool:

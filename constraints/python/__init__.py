@@ -8,6 +8,8 @@ from ..language import Language
 from ..lexical.headers import enclosing_headers
 from ..prose import NoComments, NoExplanations, Prose
 from ..signature import Signature
+from ..sql.embedded import with_sql_in_strings
+from ..strings import StringSyntax
 from ..syntax import Syntax
 from ..types import Types
 from .doctor import doctor_checks
@@ -22,8 +24,9 @@ from .syntax.window import PythonWindow
 from .types.program import PythonProgram
 
 _PROSE = Prose({word.lower() for word in (*keyword.kwlist, *keyword.softkwlist, "type")})
+_STRINGS = StringSyntax(GRAMMAR, LEXICON, r"(?<!\\)\n|;", HEADER, has_docstrings=True)
 
-PYTHON = Language(
+_CODE = Language(
     name="python",
     aliases=("py", "python3", "python2", "pyi", "ipython"),
     suffixes=(".py", ".pyi", ".pyw"),
@@ -44,3 +47,4 @@ PYTHON = Language(
     lexicon=lambda site: LEXICON,
     read_cell=cell_as_python,
 )
+PYTHON = with_sql_in_strings(_CODE, _STRINGS)

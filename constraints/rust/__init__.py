@@ -7,6 +7,8 @@ from ..language import Language
 from ..lexical.headers import enclosing_headers
 from ..prose import NoComments, NoExplanations, Prose
 from ..signature import Signature
+from ..sql.embedded import with_sql_in_strings
+from ..strings import StringSyntax
 from ..syntax import Syntax
 from ..types import Types
 from .doctor import doctor_checks
@@ -19,9 +21,9 @@ from .types.program import RustProgram
 
 # In code, only these keywords follow a capitalised first word. Macros take any words.
 _PROSE = Prose({"as", "dyn", "else", "for", "if", "in", "let", "where"}, free_form=r"!(?: *\w+)?")
+_STRINGS = StringSyntax(GRAMMAR, LEXICON, r"[;{}]", HEADER)
 
-
-RUST = Language(
+_CODE = Language(
     name="rust",
     aliases=("rs",),
     suffixes=(".rs",),
@@ -43,3 +45,4 @@ RUST = Language(
     doctor_checks=doctor_checks,
     line_comment="//",
 )
+RUST = with_sql_in_strings(_CODE, _STRINGS)

@@ -1,26 +1,22 @@
 """SQL in any dialect: its checks, where its suggestions end, and the context for its prompt."""
 
-import tree_sitter
-import tree_sitter_sql
-
 from ..endings.line import LineEnding
 from ..language import Language, Site
 from ..lexical.cursor_context import cursor_context
 from ..lexical.headers import line_number
 from ..prose import NoComments, NoExplanations, Prose
-from ..syntax import Syntax
 from .catalog import as_path, preamble
 from .dialects import DIALECTS, KEYWORDS, lexicon_for
-from .doctor import doctor_checks
+from .doctor import doctor_checks, provenance
+from .embedded import with_sql_in_routines
 from .outline import outline
 from .schema import schema
 from .stubs import STUBS
 from .syntax.layout import LAYOUT, statement_starts
-from .syntax.window import SqlWindow
+from .syntax.window import syntax
 
 __all__ = ["DIALECTS", "SQL", "as_path"]
 
-_GRAMMAR = tree_sitter.Language(tree_sitter_sql.language())
 # With aliases and each dialect's own keywords, three plain words in a row can still be SQL.
 _PROSE = Prose(KEYWORDS, run=4, free_form="")
 
@@ -38,7 +34,7 @@ def _headers(site: Site) -> list[int]:
     return [] if is_in_comment_above else [line_number(site, near, first_word)]
 
 
-SQL = Language(
+_STATEMENTS = Language(
     name="sql",
     aliases=(
         *("mysql", "mariadb", "pgsql", "postgres", "postgresql", "plpgsql", "plsql", "oracle-sql"),
@@ -47,7 +43,7 @@ SQL = Language(
     ),
     suffixes=(".sql", ".ddl", ".dml", ".pgsql", ".psql", ".mysql", ".tsql", ".sql.j2"),
     constraints={
-        "syntax": lambda site: Syntax(_GRAMMAR, SqlWindow(site), breaks_anywhere=True),
+        "syntax": syntax,
         "no-comments": lambda site: NoComments(lexicon_for(site), site),
         "no-explanations": lambda site: NoExplanations(lexicon_for(site), _PROSE, site),
         "schema": schema,
@@ -57,7 +53,9 @@ SQL = Language(
     lexicon=lexicon_for,
     line_comment="--",
     preamble=preamble,
+    provenance=provenance,
     outline=outline,
     stubs=STUBS,
     doctor_checks=doctor_checks,
 )
+SQL = with_sql_in_routines(_STATEMENTS)

@@ -8,7 +8,8 @@ from ..catalog import catalog_at
 from ..catalog.tables import SchemaUnreadable
 
 
-def schema(site: Site) -> Constraint[Any]:
+def schema(site: Site, *, is_embedded: bool = False) -> Constraint[Any]:
+    """With `is_embedded`, a statement with no semicolon may be only the start of one."""
     try:
         catalog = catalog_at(site)
     except SchemaUnreadable as error:
@@ -17,7 +18,7 @@ def schema(site: Site) -> Constraint[Any]:
         return NoSchema(catalog.decoding_error)
     from .constraint import Schema  # It imports sqlglot, which takes a quarter of a second.
 
-    return Schema(site, catalog)
+    return Schema(site, catalog, is_embedded=is_embedded)
 
 
 class NoSchema(Constraint[None]):

@@ -12,9 +12,10 @@ from ...language import Site
 from ...lexical.cursor_context import cursor_context, with_typed
 from ...lexical.utf8 import decode
 from ..catalog.tables import Catalog
-from ..dialects import UNSURE, dialect_of, lexes_unambiguously, lexicon_for
+from ..dialects import OPAQUE, UNSURE, dialect_of, lexes_unambiguously, lexicon_for
 from ..syntax.layout import statement_starts
 from ..syntax.parsers import worst
+from ..syntax.rules import dangling_word
 from .name_resolution import SemanticError, TooComplex
 from .parsing import Statement, statements
 from .prefix_analysis import PrefixAnalysis, analyze_prefix, precedes_name
@@ -40,7 +41,8 @@ class Schema(Constraint[SchemaState]):
     name = "schema"
     cadence = Cadence.TOKEN
 
-    def __init__(self, site: Site, catalog: Catalog) -> None:
+    def __init__(self, site: Site, catalog: Catalog, *, is_embedded: bool = False) -> None:
+        self._is_embedded = is_embedded
         self._near = near = cursor_context(lexicon_for(site), site)
         self._dialect = dialect_of(site)
         self.has_private_proposals = catalog.is_private
@@ -150,6 +152,8 @@ class Schema(Constraint[SchemaState]):
         found, is_all = self._statements(text)
         if goes_on and is_all:
             found[-1] = found[-1].to_be_continued()
+        elif self._is_embedded and is_all and not found[-1].is_terminated:
+            found[-1] = _as_fragment(found[-1])
         verdicts = [] if is_all else [UNSURE]
         for statement in (it for it in found if it.code.strip(" \t\n;")):
             is_cut = self._near.is_cut_below and not statement.is_terminated
@@ -181,7 +185,7 @@ class Schema(Constraint[SchemaState]):
             for error in self._analysis(statement, offset).errors:
                 if is_caused(error, statement):
                     yield offset, error
-        for word in words:
+        for word in (it for it in words if not _is_filled_in(it)):
             expected = self._analysis(statement, word.start()).expected
             typed = code[word.start() : max(0, statement.cursor)]
             if not expected or word.end() < statement.cursor or not expected.admits(typed, ""):
@@ -208,3 +212,15 @@ class Schema(Constraint[SchemaState]):
             rest = statement.source[statement.end :], statement.code[statement.end :]
             self._analyses[source] = analyze_prefix((source, code), rest, self._symbols)
         return self._analyses[source]
+
+
+def _is_filled_in(word: re.Match[str]) -> bool:
+    """Whether the word is a variable, or a template supplies the rest of it."""
+    return OPAQUE in word[0] or word.string.startswith("{", word.end())
+
+
+def _as_fragment(statement: Statement) -> Statement:
+    """Mark a statement as one that may go on. An operand that it lacks becomes a parameter."""
+    operand = "\n:x" if dangling_word(statement.code) else ""
+    source, code = statement.source + operand, statement.code + operand
+    return replace(statement, source=source, code=code, is_fragment=True)

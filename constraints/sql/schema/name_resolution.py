@@ -10,7 +10,7 @@ from sqlglot import exp
 from ..catalog.dbt.relations import is_relation
 from ..catalog.tables import Table, fold
 from .parsing import OPAQUE, span, spelling
-from .pseudo_columns import ROW_NAMES, SYSTEM_COLUMNS, is_pseudo_column
+from .pseudo_columns import ROW_NAMES, SYSTEM_COLUMNS, is_pseudo_column, may_have_fields
 from .scopes import SCOPE_OWNERS, Scope, Scopes, Source, is_target, name_of, source_nodes
 from .symbol_table import SymbolTable
 
@@ -143,7 +143,7 @@ class NameResolver:
         tables = [source.table for source in sources]
         # In `address.city`, the first part may be a column, whose fields the catalog lacks.
         spellings = [table.columns[first].spelling for table in tables if first in table.columns]
-        is_field = bool(spellings) and self.symbols.dialect not in _NO_FIELDS
+        is_field = may_have_fields(first, tables) and self.symbols.dialect not in _NO_FIELDS
         for at, key in enumerate(keys[:-1]):  # A table may have its schema before it.
             named = [it.table for it in sources if fold(it.alias) == key]
             if named and not (is_field and keys[at + 1] not in columns_of(named)):

@@ -15,7 +15,7 @@ from ...lexical.brackets import closing, unpaired
 from ..catalog.tables import Name, fold
 from .name_resolution import NameResolver, SemanticError, TooComplex, columns_of
 from .parsing import OPAQUE, Query, made_opaque, parse_prefix, queries_in, query_at, span
-from .pseudo_columns import SYSTEM_COLUMNS, is_reserved
+from .pseudo_columns import SYSTEM_COLUMNS, is_reserved, may_have_fields
 from .scopes import Scopes
 from .symbol_table import SymbolTable
 
@@ -109,7 +109,7 @@ def _expected_names(node: exp.Expr, scopes: Scopes, symbols: SymbolTable) -> Exp
         return ExpectedNames("column", names, symbols, is_complete, has_sources=has_sources)
 
     key = node.table.lower()
-    if key in columns_of(tables):
+    if may_have_fields(key, tables):
         return None  # The fields of a column are not in the catalog.
     if named := [it.table for it in sources if fold(it.alias) == key]:
         is_complete = not any(it.is_open for it in named)

@@ -1,7 +1,11 @@
 """Names that parse as columns, though no table needs to have them: ROWID, SYSDATE, YEAR."""
 
+import re
+from collections.abc import Iterable
+
 from sqlglot import Parser, exp
 
+from ..catalog.tables import Table
 from ..syntax.parsers import keywords
 
 SYSTEM_COLUMNS = frozenset({
@@ -23,6 +27,7 @@ _UNITS = {
 }
 _QUOTES_STRINGS_DOUBLY = ("auto", "sqlite")
 _NAMES_RESULTS_BY_FUNCTION = ("auto", "postgres", "redshift", "materialize", "risingwave")
+_PLAIN_TYPE = re.compile(r"(?i)(?:text|n?(?:var)?char|(?:big|small)?(?:int|integer|serial)|uuid)\b")
 _ORDINARY_CALLS = (exp.AggFunc, exp.Connector, exp.Case, exp.If)
 
 
@@ -53,6 +58,11 @@ def is_pseudo_column(node: exp.Column, dialect: str) -> bool:
         return True
     is_keyword = key in ("normalized", "nfc", "nfd", "nfkc", "nfkd", "document")
     return (is_keyword and node.find_ancestor(exp.Is) is not None) or node.arg_key == "field"
+
+
+def may_have_fields(key: str, tables: Iterable[Table]) -> bool:
+    """Is it a column of one of the tables, and of a type that is not known to be plain?"""
+    return any(key in it.columns and not _PLAIN_TYPE.match(it.columns[key].type) for it in tables)
 
 
 def is_reserved(key: str) -> bool:

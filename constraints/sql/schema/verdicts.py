@@ -99,7 +99,7 @@ def _weigh(error: SemanticError, statement: Statement, symbols: SymbolTable) -> 
         if error.depends_on_from:
             return Verdict.abstained(_NO_FROM)
         is_block = statement.goes_on or "\n" in statement.code[error.end : statement.end]
-        may_be_derived = is_block and not statement.is_terminated
+        may_be_derived = (is_block or statement.is_fragment) and not statement.is_terminated
         is_unsure = may_be_derived or symbols.is_partial
         return _doubt(error, statement) if is_unsure else rejection(error, statement)
     is_open = (query.from_ends_at or 0) >= statement.end and not statement.is_mid_line

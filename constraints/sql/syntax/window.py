@@ -3,11 +3,14 @@
 import re
 from itertools import pairwise
 
+import tree_sitter
+import tree_sitter_sql
+
 from ....engine import Outcome, Verdict
 from ...language import Site
 from ...lexical.brackets import unpaired
 from ...lexical.cursor_context import cursor_context, with_typed
-from ...syntax import bracket_error, neutral_texts, rejection_at
+from ...syntax import Syntax, bracket_error, neutral_texts, rejection_at
 from ..dialects import PLACEHOLDER, UNSURE, dialect_of, lexes_unambiguously, lexicon_for, penalty
 from .layout import is_clause_next, is_closer_below, is_cut_short, statement_starts
 from .parsers import ParseFailure, judge_statement, sqlite_failure, sqlite_prefix_failure, worst
@@ -15,6 +18,11 @@ from .rules import dangling_word, invalid_pairs, is_plain_list
 
 _OPEN_AT_THE_END = "a bracket is still open"
 """Of a line, this is a doubt. The same reason at the statement's semicolon confirms it."""
+_GRAMMAR = tree_sitter.Language(tree_sitter_sql.language())
+
+
+def syntax(site: Site) -> Syntax:
+    return Syntax(_GRAMMAR, SqlWindow(site), breaks_anywhere=True)
 
 
 class SqlWindow:

@@ -111,7 +111,7 @@ def test_a_whole_query_fits_on_one_line(first_line):
         ("ALTER TABLE books ‸", "ADD UNIQUE (author);", False),
         ("‸", "ALTER TABLE books ADD CHECK (author > 1);", False),
         ("CREATE TABLE t (a int REFERENCES books, ‸", "PRIMARY KEY (b));", False),
-        ("CREATE FUNCTION f() RETURNS int AS $$\n  ‸\n$$;", "SELECT id FROM books;", False),
+        ("CREATE FUNCTION f() RETURNS int AS $$\n  ‸\n$$;", "SELECT id FROM books;", True),
         ("SELECT\n  ‸" + BELOW, "title,", False),
         ("SELECT title\n‸" + BELOW, "FROM books", True),
     ],

@@ -1,0 +1,193 @@
+"""Find the SQL in the strings of a Python or Rust file."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from ...language import Site
+from ...lexical.brackets import closing
+from ...lexical.cursor_context import CursorContext, cursor_context, with_typed
+from ...strings import Part, StringExpression, StringSyntax, Use, expression_at
+from ..catalog import sql_site
+from ..dialects import OPAQUE, lexes_unambiguously, lexicon_of
+from .excerpt import Excerpt, Query
+from .recognition import MAY_BE_SQL, is_definition, is_query
+
+FIELD = f"{{0{OPAQUE}}}"
+"""Stands for any text that the program fills in. It reads as a template, also within quotes."""
+MAX_FILE_CHARS = 200_000
+"""How far other statements are looked for, on either side of the cursor."""
+MAX_OTHER_QUERIES = 30
+
+_FIELD = re.compile(
+    r"\{\{|\}\}|\{(?:[^{}]|\{[^{}]*\})*+(?:\}|\Z)|%%|%(?:\(\w*\))?[sdrif](?![a-zA-Z])"
+    r"|(?i:(?<=\bin )(?:[:@$]\w+|\?))"  # Drivers expand a list that is bound after IN.
+)
+_ESCAPE = re.compile(r"(?s)\\.")
+_ESCAPED = {"n": "\n", "t": "\t", "r": " ", "\n": "", "\\": "\\", '"': '"', "'": "'"}
+_UNSETTLED = re.compile(r"(?:\\|\{[^{}\n]*|%(?:\(\w*\)?)?)\Z")
+_QUOTE = re.compile(r'(?<!~)"(?=~|")')
+_NEW_TABLE = re.compile(r"(?i)\b(create\s+(?:\w+\s+)?table)\s+(?!if\s)")
+_REMOVAL = re.compile(r"(?i)\b(?:drop\s+(?:table|view)|alter\s+table\s+\S+\s+drop)\b[^;]*")
+
+
+@dataclass(frozen=True)
+class _Source:
+    """Source text in which every string is closed."""
+
+    syntax: StringSyntax
+    text: str
+    code: str
+
+    def expressions(self, start: int, end: int) -> Iterator[StringExpression]:
+        """The expressions of the strings that open in a span."""
+        done = 0
+        for quote in _QUOTE.finditer(self.code, start, end + 1):
+            if done <= (at := quote.start()) < end and (found := self.expression(at)):
+                done = max(it.end for it in found.parts if it.start <= at or it.is_literal)
+                yield found
+
+    def expression(self, quote: int) -> StringExpression | None:
+        return expression_at(self.syntax, self.text, self.code, quote)
+
+    def excerpt(self, expression: StringExpression) -> Excerpt:
+        """The string's value, with a `FIELD` for each placeholder and each unknown operand."""
+        return Excerpt.joined(map(self._value, expression.parts))
+
+    def _value(self, part: Part) -> Excerpt:
+        if not part.is_literal:
+            return Excerpt(FIELD, [part.start] * len(FIELD))
+        value = Excerpt.of(self.text, part.start, part.end)
+        if not part.is_raw:
+            value = value.sub(_ESCAPE, lambda it: _ESCAPED.get(it[0][1], FIELD))
+        return value.sub(_FIELD, lambda it: it[0][0] if it[0] in ("%%", "{{", "}}") else FIELD)
+
+    def earlier_parts(self, appended: StringExpression) -> list[StringExpression]:
+        """The function's strings that a variable holds before `appended`. Empty if not known."""
+        headers = re.finditer(rf"(?m)^[ \t]*(?:{self.syntax.header})", self.code[: appended.start])
+        start = max((it.start() for it in headers), default=0)
+        name = re.escape(appended.name)
+        change = re.compile(rf"(?<![\w.]){name}\s*(?:(?::[^=;\n]*)?\+?=(?!=)|\.\s*push)")
+        changes = [it.end() for it in change.finditer(self.code, start, appended.start)]
+        found: list[StringExpression] = []
+        for at, end in reversed([*zip(changes, changes[1:], strict=False)]):
+            earlier = next(self.expressions(at, end), None)
+            if earlier is None or earlier.name != appended.name:
+                break
+            found.insert(0, earlier)
+            if earlier.use is Use.ASSIGNED:
+                return found
+        return []
+
+
+class Strings:
+    """The strings at a site, as a `Host` of SQL."""
+
+    def __init__(self, syntax: StringSyntax, site: Site) -> None:
+        self._syntax, self._site = syntax, site
+        self._near = cursor_context(syntax.lexicon, site)
+
+    def queries(self, text: str) -> list[Query]:
+        near = self._near
+        is_in_string = near.masked.literal or '"' in text or "'" in text
+        if not (is_in_string and (self._is_near_sql or self._may_start_sql(text))):
+            return []
+        return _queries(self._syntax, near, text)
+
+    def is_settled(self, text: str) -> bool:
+        return not _UNSETTLED.search(text)
+
+    def spelled(self, sql: str, text: str) -> str:
+        literal = with_typed(self._near, text).masked.literal
+        return sql.replace('"', '\\"') if literal and literal.closer == '"' else sql
+
+    def site_of(self, query: Query) -> Site:
+        return sql_site(self._site, self.other_statements + query.before, query.after)
+
+    @cached_property
+    def other_statements(self) -> str:
+        """The file's DDL, and then its nearest queries, which show what else there is to query."""
+        before, after, near = self._site.before, self._site.after, self._near
+        own = next(_touched(self._syntax, near, "")[1], None)
+        lead_chars = len(near.before) - (own.start if own else near.line_start)
+        above = before[: len(before) - lead_chars]
+        rest_chars = f"{near.code_after}\n".index("\n")
+        if own and near.closes_literal:
+            rest_chars = max(rest_chars, own.end - len(near.before))
+        return _statements(self._syntax, above, after[rest_chars:])
+
+    @cached_property
+    def _is_near_sql(self) -> bool:
+        return bool(MAY_BE_SQL.search(self._near.before))
+
+    def _may_start_sql(self, text: str) -> bool:
+        return bool(MAY_BE_SQL.search(self._near.before[-200:] + text + self._near.after[:200]))
+
+
+def _touched(
+    syntax: StringSyntax, near: CursorContext, text: str
+) -> tuple[_Source, Iterator[StringExpression]]:
+    """The code with `text` in place and nothing left open, and the strings that `text` is in."""
+    typed = with_typed(near, text)
+    literal, after = typed.masked.literal, near.after
+    if literal and not typed.closes_literal:
+        after = literal.closer + after
+    code = typed.code[: len(typed.before) - len(typed.lead)]
+    code += syntax.lexicon.mask(typed.lead + after).code
+    source = typed.before + after
+    if unclosed := [it for it in typed.unclosed if it.char != "{"]:
+        line_end = f"{code}\n".index("\n", len(typed.before))
+        source, code = (f"{it[:line_end]}\n{closing(unclosed)}" for it in (source, code))
+    start = near.masked.literal_start if near.masked.literal else len(near.before)
+    closed = _Source(syntax, source, code)
+    return closed, closed.expressions(start, len(typed.before))
+
+
+@lru_cache(maxsize=64)  # Both constraints ask, for each token.
+def _queries(syntax: StringSyntax, near: CursorContext, text: str) -> list[Query]:
+    source, expressions = _touched(syntax, near, text)
+    found = []
+    for expression in expressions:
+        earlier = source.earlier_parts(expression) if expression.use is Use.APPENDED else []
+        excerpt = Excerpt.joined(map(source.excerpt, [*earlier, expression]))
+        if is_query(excerpt.sql, [*earlier, expression][0]):
+            is_passed = expression.use is Use.ARGUMENT and source.code[expression.end :][:1] in ",)"
+            is_written = with_typed(near, text).masked.literal is None
+            before, written, after = excerpt.split(len(near.before), len(near.before + text))
+            is_whole = is_passed and (is_written or bool(after.strip()))
+            found.append(Query(before, written, after, is_whole, is_verbatim=not earlier))
+    return found
+
+
+def statements_in(syntax: StringSyntax, text: str) -> tuple[list[str], list[str]]:
+    """The DDL and the queries in a text's strings."""
+    source = _Source(syntax, text, syntax.lexicon.mask(text).code)
+    definitions, queries, done = [], [], 0
+    for hint in MAY_BE_SQL.finditer(text):
+        first = hint.start() - 2  # A hint may start at the last of three quotes.
+        for expression in source.expressions(max(done, first), hint.end()):
+            done, sql = expression.end, source.excerpt(expression).sql
+            if is_definition(sql, expression):
+                definitions.append(sql)
+            elif is_query(sql, expression):
+                queries.append(sql)
+    return definitions, queries
+
+
+@lru_cache(maxsize=8)
+def _statements(syntax: StringSyntax, above: str, below: str) -> str:
+    """The SQL in a file, as a script that only adds to the schema, since its order is not known."""
+    start = syntax.lexicon.next_line_start(above, len(above) - MAX_FILE_CHARS)
+    above = above[start if len(above) > MAX_FILE_CHARS else 0 :]
+    (ddl, earlier), (more, later) = (
+        statements_in(syntax, it) for it in (above, below[:MAX_FILE_CHARS])
+    )
+    ddl = (_REMOVAL.sub("", _NEW_TABLE.sub(r"\1 IF NOT EXISTS ", it)) for it in ddl + more)
+    queries = later[:MAX_OTHER_QUERIES][::-1] + earlier[-MAX_OTHER_QUERIES:]
+    return "".join(f"{it}\n;\n" for it in (*ddl, *queries) if _is_closed(it))
+
+
+def _is_closed(sql: str) -> bool:
+    """Whether it leaves no quote open, which would swallow the statements after it."""
+    return lexicon_of("auto").mask(f"{sql}\n").literal is None and lexes_unambiguously(sql, "auto")
