@@ -74,7 +74,7 @@ _LITERALS = {
     "auto": (_E_STRING, *map(_either, "'\""), _BACKTICKS, *_DOLLARS, line_comment("#", "(?= )")),
 }
 _AMBIGUOUS = r"""\\['"]|'''|"{3}|#(?![\w>#-])|\[[^\[\]\n]*['(]|\b[qQ]'|(?<!:)//|\$\w*\$"""
-_UNAMBIGUOUS = r"""--[^\n]*|/\*.*?\*/|(?P<q>['"`])(?:(?!(?P=q))[^\\]|\\[^'"`])*+(?P=q)"""
+_UNAMBIGUOUS = r"""--[^\n]*|/\*.*?\*/|\{#.*?#\}|(?P<q>['"`])(?:(?!(?P=q))[^\\]|\\[^'"`])*+(?P=q)"""
 """Strings and comments that end at the same place in every dialect, whatever they hold."""
 _EITHER = re.compile(f"(?P<ambiguous>{_AMBIGUOUS})|{_UNAMBIGUOUS}", re.DOTALL)
 

@@ -19,6 +19,12 @@ _RELATION = re.compile(
     r"""\{\{-?\s*(?:ref\s*\(|source\s*\(\s*["']\w+["']\s*,)\s*["']\w+["']\s*\)\s*-?\}\}"""
 )
 """dbt's name for a table. It keeps its words, by which `name_of` knows it again."""
+_TAG = re.compile(r"(?s)\{%.*?%\}")
+_BRANCHING = re.compile(
+    r"\{%[-+]?\s*+(?:endif\W*if\b|(?!(?:end)?(?:if|for)\b|do\b|set\b[^%=]*=)"
+    r"|if\b[^%]*%\}\s*(?i:,\s*\w+\s*\{%|(?:\w+\s+){0,2}join\b))"
+)
+"""A Jinja tag that offers alternatives, may add a table, or holds text which is no part of the query."""
 _PLACEHOLDER = re.compile(
     r"""\$?\{[\w.:]*\}|(?<![\w)])%(?:\(\w+\))?s\b|(?<![\w:\])"]):(?:\w+|"~*")"""
     r"|(?<![\w@<])@+\w+|(?<![\w&])&&?[^\W\d]\w*|(?<![\w$])\$\w+|\?\d+"
@@ -168,8 +174,8 @@ class Statement:
     """Where the suggestion ends."""
     goes_on: bool = False
     """More lines are to follow the suggestion."""
-    is_fragment: bool = False
-    """It is a string's value, to which the program or the user may add further clauses."""
+    is_embedded: bool = False
+    """It is part of a program, which may add clauses to it, and functions to the database."""
 
     @cached_property
     def opaque(self) -> str:
@@ -194,6 +200,10 @@ class Statement:
     @property
     def is_terminated(self) -> bool:
         return self.code.rstrip().endswith(";")
+
+    @property
+    def is_fragment(self) -> bool:
+        return self.is_embedded and not self.is_terminated
 
     @property
     def is_mid_line(self) -> bool:
@@ -231,10 +241,22 @@ class Statement:
         return max(start, self.cursor) < min(end, self.end)
 
 
+def _without_tags(source: str, code: str) -> tuple[str, str]:
+    """Blank Jinja's tags, if the text is then the query with all its optional parts."""
+    if "{%" not in source or _BRANCHING.search(source):
+        return source, code
+    blanked = list(source), list(code)
+    for tag in _TAG.finditer(source):
+        for letters in blanked if code[tag.start()] == '"' else ():
+            letters[tag.start() : tag.end()] = " " * len(tag[0])
+    return "".join(blanked[0]), "".join(blanked[1])
+
+
 def statements(near: CursorContext, text: str) -> list[Statement]:
     """Split into the statements that `text` touches. The last has the text after the cursor."""
     here, first = with_typed(near, text), statement_starts(near.code)[-1]
-    source, code = (here.before + near.after)[first:], (here.code + here.code_after)[first:]
+    whole = _without_tags(here.before + near.after, here.code + here.code_after)
+    source, code = (it[first:] for it in whole)
     cursor, end = len(near.before) - first, len(here.before) - first
     code = code[: code.find(";", end) + 1 or None]
     return [

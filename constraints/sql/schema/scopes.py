@@ -159,7 +159,9 @@ class Scopes:
         conflict, rows = owner.args.get("conflict"), owner.expression
         sees_new_rows = conflict and conflict.args.get("duplicate")  # MySQL's, by any alias.
         names_rows = sees_new_rows and (isinstance(rows, exp.Query) or (rows and rows.alias))
-        if owner.args.get("match") or is_unread or names_rows:
+        sees_results = isinstance(owner, exp.Select) and path[-1].arg_key in ("order", "group")
+        has_any_alias = sees_results and any(OPAQUE in it.name for it in owner.expressions)
+        if owner.args.get("match") or is_unread or names_rows or has_any_alias:
             sources.append(Source("", UNKNOWN))
         aliases = [key for it, key in self._aliases[id(owner)] if key and id(it) not in within]
         return Scope(owner, sources, aliases)

@@ -64,10 +64,16 @@ class Project:
             (self.root / name).write_bytes(text if isinstance(text, bytes) else text.encode())
 
     def site(self, before="", *, file="query.sql", buffers=None, excluded=(), **options):
+        trusted = options.pop("trusted", False)
         settings = Settings.parse({"exclude": [*excluded], "sql": options})
         buffers = {self.root / name: text for name, text in (buffers or {}).items()}
         cursor = Cursor(before, "", self.root / file, buffers=buffers)
-        return resolve(cursor, Configuration(settings, (self.root,))).site
+        return resolve(cursor, Configuration(settings, (self.root,), trusted=trusted)).site
+
+    def judge(self, text, before="", **where):
+        """`passed`, `rejected`, `doubted` if it is only ranked lower, or else `abstained`."""
+        verdict, logw, _ = follow(self.site(before, **where), text)
+        return "doubted" if logw < 0 and verdict.outcome != "rejected" else str(verdict.outcome)
 
     def tables(self, **where):
         """What the model is shown, as each table's column names."""
