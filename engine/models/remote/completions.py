@@ -27,6 +27,7 @@ class ServedModel(BaseModel):
     """An entry of `/v1/models`. Only vLLM gives `root` and `max_model_len`."""
 
     id: str
+    owned_by: object = None
     root: str | None = None
     """What was loaded, whatever name it is served under."""
     max_model_len: int | None = None
@@ -39,7 +40,10 @@ class ModelList(BaseModel):
 
 @dataclass(frozen=True)
 class GeneratedToken:
-    """One token that the server wrote, with the log-probabilities of it and of the top tokens."""
+    """One token that the server wrote, with the log-probabilities of it and of the top tokens.
+
+    Under speculative decoding, llama-server may give neither them nor the token's id.
+    """
 
     token: int
     logps: dict[int, float]
@@ -57,6 +61,8 @@ def _tokens_in(event: Any) -> list[GeneratedToken]:
             {"logprobs": {"tokens": list(tokens), "top_logprobs": list(tops)}, "text": str(text)}
         ]:
             return [_from_vllm(*pair, text) for pair in zip(tokens, tops, strict=True)]
+        case [{"text": str(text), **rest}] if text or not rest.get("finish_reason"):
+            return [GeneratedToken(-1, {}, text.encode(errors="replace"))]
     return []
 
 
@@ -113,6 +119,11 @@ class Completions:
         tokens = [generated async for generated in self._generate(path, 1, logit_bias=bias)]
         return tokens[0] if tokens and tokens[0].logps else None
 
+    async def reports_drafts(self) -> bool:
+        """Whether all tokens come with log-probabilities, in a text that invites speculation."""
+        path = tuple(self._vocabulary.encode("x=1\n" * 32 + "x"))
+        return all([generated.logps async for generated in self._generate(path, 8)])
+
     async def _top_tokens_only(self, path: Tokens) -> GeneratedToken:
         """The top tokens after a path, got by forcing the server to write a plain one."""
         if not (generated := await self.choice(path, self._vocabulary.encode("a"))):
@@ -137,10 +148,12 @@ class Completions:
             "repetition_penalty": 1,  # vLLM's. A model's own defaults may set one.
             "repeat_penalty": 1,  # llama-server's.
         }
+        has_begun = False  # A server may open its stream with an empty event.
         async with aclosing(self._endpoint.stream("completions", body | options)) as events:
             async for event in events:
                 for generated in self._read(event):
-                    yield generated
+                    if has_begun := has_begun or bool(generated.logps or generated.text):
+                        yield generated
 
     def _read(self, event: Any) -> list[GeneratedToken]:
         try:

@@ -12,13 +12,25 @@ from pydantic import ValidationError
 from tokenizers import Tokenizer
 
 from .. import ModelOptions, hub
-from ..base import Model, ModelError, Paths, Report, Row, Stop, Tokens, ensure_readable, never
+from ..base import (
+    Model,
+    ModelError,
+    ModelUnreachable,
+    Paths,
+    Report,
+    Row,
+    Stop,
+    Tokens,
+    ensure_readable,
+    never,
+)
 from ..tokenizer import read_chat, read_vocabulary
 from ..vocabulary import Chat, Vocabulary
 from . import KEY_VARIABLE, api_root
 from .chains import Chains, Logps
 from .completions import Completions, ModelList, ServedModel
 from .endpoint import Endpoint, Retries, run_soon, run_until_done
+from .unsuited import refuse_by_front_page, refuse_by_models
 
 T = TypeVar("T")
 
@@ -46,6 +58,11 @@ class RemoteModel(Model):
         if not (context := served.max_model_len or (served.meta and served.meta.n_ctx)):
             context = ASSUMED_CONTEXT
             notes.append(f"The server does not state its context, so {context} tokens are assumed.")
+        if served.meta and not self._ask(completions.reports_drafts):
+            notes.append(
+                "The server gives no log-probabilities for drafted tokens, so each costs a "
+                "request. Upgrade llama-server, or start it without speculative decoding."
+            )
         if endpoint.exposes_key:
             notes.append(f"{KEY_VARIABLE} and your code travel unencrypted. Use https.")
         self.notes, self.max_tokens = notes, context - SPARE_TOKENS
@@ -109,8 +126,12 @@ def load(options: ModelOptions, report: Report) -> Model:
 async def _served_model(endpoint: Endpoint, wanted: str) -> ServedModel:
     try:
         models = ModelList.model_validate(await endpoint.get("models")).data
-    except ValidationError:
-        raise endpoint.protocol_error() from None
+    except ModelUnreachable:
+        raise
+    except (ModelError, ValidationError) as error:
+        refuse_by_front_page(endpoint.root, await endpoint.front_page())
+        raise (error if isinstance(error, ModelError) else endpoint.protocol_error()) from None
+    refuse_by_models(endpoint.root, models, wanted)
     match [it for it in models if wanted in ("", it.id)]:
         case [served]:
             return served

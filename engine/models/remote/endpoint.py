@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import random
+import re
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import Future, wait
@@ -116,6 +117,12 @@ class Endpoint:
             response = await self._client.get(path)
             await self._ensure_success(response)
             return response.json()
+
+    async def front_page(self) -> str:
+        """The text of the page above the server's APIs, or nothing if there is none."""
+        with suppress(ModelError), self._translated_errors():
+            return (await self._client.get(re.sub(r"(?<!/)(/api(/.*)?)?/v1$", "/", self.root))).text
+        return ""
 
     async def stream(self, path: str, body: dict[str, Any]) -> AsyncGenerator[Any]:
         """Each event as it comes. Closing this hangs up, at which a server stops its work."""

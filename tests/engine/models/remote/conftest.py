@@ -33,20 +33,30 @@ def mock():
     server.close()
 
 
-@pytest.fixture(scope="session")
-def llama_server(tmp_path_factory):
+def serve_bigrams(tmp_path_factory, *options):
     if not (program := shutil.which("llama-server")):
         pytest.skip("needs llama-server on PATH")
     bigrams.save_gguf(file := tmp_path_factory.mktemp("gguf") / "bigrams.gguf")
     command = [program, "--model", file, "--host", "127.0.0.1", "--port", "0", "--threads", "1"]
     env = os.environ | {"LLAMA_API_KEY": KEY}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "errors": "replace"}
-    with subprocess.Popen(command, env=env, **pipes) as process:
+    with subprocess.Popen([*command, *options], env=env, **pipes) as process:
         found = (re.search(r"listening on (http://\S+)", line) for line in process.stdout)
         url = next(filter(None, found))[1]
         Thread(target=process.stdout.read, daemon=True).start()  # A full pipe would block it.
         yield url
         process.kill()
+
+
+@pytest.fixture(scope="session")
+def llama_server(tmp_path_factory):
+    yield from serve_bigrams(tmp_path_factory)
+
+
+@pytest.fixture
+def speculating_server(tmp_path_factory):
+    sizes = ["--spec-ngram-simple-size-n", "2", "--spec-ngram-simple-size-m", "2"]
+    yield from serve_bigrams(tmp_path_factory, "--spec-type", "ngram-simple", *sizes)
 
 
 @pytest.fixture(params=["llama-server", "vllm-mock"])

@@ -75,6 +75,34 @@ def test_rows_stay_in_step_through_tokens_that_are_part_of_a_character(connect, 
     assert best(model, "<").text.decode() == "?é!"
 
 
+def test_rows_stay_in_step_through_tokens_that_llama_server_drafts(connect, speculating_server):
+    model = connect(speculating_server)
+    prompt, line = (tuple(model.vocabulary.encode(it)) for it in ("ab, x=1+3\n\nx=", "1+3*4\n"))
+    for length in range(len(line) + 1):
+        assert_top_three(model, prompt + line[:length])
+
+
+@pytest.mark.parametrize("text", ["+", ""], ids=["a word", "a control token"])
+def test_a_drafted_token_with_no_log_probabilities_ends_the_chain(text, connect, mock):
+    def speculate(handler):
+        events, drafted = handler.events(), {"choices": [{"text": text, "logprobs": None}]}
+        handler.stream([drafted if n % 2 else it for n, it in enumerate(events)])
+
+    mock.models[0]["meta"] = {"n_vocab": len(PIECES)}
+    assert not connect(mock.url).notes
+    mock.always = lambda it: speculate(it) if it.body else it.send(200, {"data": mock.models})
+    model = connect(mock.url)
+    assert "without speculative decoding" in model.notes[0]
+    assert best(model, "x=").text == b"1+3*4\n"
+
+
+def test_an_empty_event_at_the_start_is_no_token(connect, mock, trips):
+    model, empty = connect(mock.url), {"choices": [{"text": "", "logprobs": None}]}
+    mock.always = lambda handler: handler.stream([empty, *handler.events()])
+    trips.clear()
+    assert (best(model, "x=").text, len(trips)) == (b"1+3*4\n", 1)
+
+
 def test_the_longest_path_is_read_and_a_longer_one_refused(connect, url):
     model = connect(url)
     assert model.max_tokens == 510
