@@ -16,7 +16,7 @@ from cachetools import TTLCache, cached
 
 from ..language import Workspace
 from ..tools.folders import is_not_source, list_folder
-from .documents import at, items_of, read_text, read_yaml
+from .documents import at, items_of, list_of, read_text, read_yaml
 
 MAX_SUBFOLDERS = 30
 FRESH_S = 2
@@ -55,6 +55,8 @@ _BY_DRIVER = {it: name for name, drivers in _DRIVERS.items() for it in drivers.s
 _BY_DRIVER |= {f"dbt-{name}": dialect for name, dialect in _BY_NAME.items()}
 _TOOLKITS = {"sqlx", "diesel", "diesel-async", "sea-orm", "refinery"}
 """Crates whose features choose the driver."""
+_OPTIONAL = re.compile(r"(?i)dev|test|optional|group|peer")
+_SIDELINE = re.compile(r"(?i)(?:test|example|doc|benchmark|sample)s?")
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,7 @@ def _choice(root: Path, file: Path, workspace: Workspace) -> Choice:
             return Choice(dialect, "the folder's name")
     with suppress(OSError):  # As for queries/ beside backend/.
         beside = (it for it in sorted(list_folder(root).folders) if not is_not_source(it))
+        beside = (it for it in beside if not _SIDELINE.fullmatch(it.name))
         found = (_clues_in(_Folder(it, workspace)) for it in islice(beside, MAX_SUBFOLDERS))
         return _agreed([clue for clues in found for clue in clues], root)
     return Choice()
@@ -187,41 +190,53 @@ def _django(folder: _Folder) -> _Clues:
                 engines.add(dialect := _named(*re.split(r"[._]", engine)) or "auto")
                 yield dialect, name
     if engines == {"sqlite"}:
-        yield from _drivers(folder)
+        yield from _drivers_among(folder, with_optional=True)
 
 
 def _drivers(folder: _Folder) -> _Clues:
-    for name, packages in _dependencies(folder):
+    """An optional driver chooses no dialect, but it may show that the project has two."""
+    if any(_drivers_among(folder, with_optional=False)):
+        yield from _drivers_among(folder, with_optional=True)
+
+
+def _drivers_among(folder: _Folder, *, with_optional: bool) -> _Clues:
+    for name, packages in _dependencies(folder, with_optional):
         for package in packages:
             key = re.sub(r"[_.]", "-", re.split(r"[^\w.@/-]", package.strip().lower())[0])
             if dialect := _BY_DRIVER.get(key):
                 yield dialect, name
 
 
-def _dependencies(folder: _Folder) -> Iterator[tuple[str, Iterable[str]]]:
-    """Each manifest with its requirements, also the optional ones, which may be the real ones."""
+def _dependencies(folder: _Folder, with_optional: bool) -> Iterator[tuple[str, Iterable[str]]]:
+    """Each manifest with its requirements."""
     for name in "pyproject.toml", "Pipfile", "Cargo.toml":
-        yield name, _listed(folder.toml(name))
+        yield name, _listed(folder.toml(name), with_optional)
     with suppress(ValueError, RecursionError):
-        yield "package.json", _listed(json.loads(folder.text("package.json")))
+        yield "package.json", _listed(json.loads(folder.text("package.json")), with_optional)
     usual = (f"requirements{it}.txt" for it in ("", "-dev", "-prod", "_dev", "_prod"))
     for name in *usual, "requirements.in", *folder.matching("requirements/*.txt"):
-        yield name, folder.text(name).splitlines()
+        if with_optional or not _OPTIONAL.search(name):
+            yield name, folder.text(name).splitlines()
 
 
-def _listed(table: Any, *, is_inside: bool = False) -> Iterator[str]:
-    """The keys and entries under each key of a manifest that speaks of dependencies."""
-    if is_inside and isinstance(table, list):
-        yield from (it for it in table if isinstance(it, str))
-    for key, value in items_of(table):
-        if is_inside and key in _TOOLKITS:
-            features = _listed(at(value, "features"), is_inside=True)
-            yield from (it.removeprefix("sqlx-") for it in features)
-        elif is_inside and not isinstance(value, list):  # A list's key names a group.
-            yield key
-        elif is_inside or key in ("project", "tool", "poetry", "uv", "workspace"):
-            yield from _listed(value, is_inside=is_inside)
-        elif re.search(r"(?i)dependenc|^(?:dev-)?packages$", key):
-            yield from _listed(value, is_inside=True)
+def _listed(manifest: Any, with_optional: bool) -> Iterator[str]:
+    """The packages under each key that speaks of dependencies."""
+    for key, value in items_of(manifest):
+        if _OPTIONAL.search(key) and not with_optional:
+            continue
+        if key in ("project", "tool", "poetry", "uv", "workspace"):
+            yield from _listed(value, with_optional)
         elif key == "group":  # Poetry's.
-            yield from (it for _, group in items_of(value) for it in _listed(group))
+            yield from (it for _, group in items_of(value) for it in _listed(group, True))
+        elif re.search(r"(?i)dependenc|^(?:dev-)?packages$", key):
+            yield from _packages(value)
+
+
+def _packages(listed: Any) -> Iterator[str]:
+    """The entries of a list or of named lists, or the keys of a table."""
+    yield from (it for it in list_of(listed) if isinstance(it, str))
+    for key, value in items_of(listed):
+        if key in _TOOLKITS:
+            yield from (it.removeprefix("sqlx-") for it in _packages(at(value, "features")))
+        else:
+            yield from _packages(value) if isinstance(value, list) else [key]

@@ -62,7 +62,7 @@ class SchemaFolder:
         with self._lock:
             self._files = replace(self._files, give_way=Pacer().give_way)
             if not self._root.is_dir():
-                return (self._read_file(workspace),)
+                return self._read_file(workspace)
             paths, links = self._walk(workspace)
             saved = set(paths)
             paths += (it for it in workspace.buffers if it not in saved and self._is_new(it))
@@ -86,15 +86,15 @@ class SchemaFolder:
             self._files.give_way()
             yield path
 
-    def _read_file(self, workspace: Workspace) -> Found:
+    def _read_file(self, workspace: Workspace) -> tuple[Found, ...]:
         if workspace.excludes(self._root):
             cause = f"{self._root} matches `exclude`."
             raise SchemaUnreadable(cause, "Name another source in `sql.schema`.")
-        source = next((it for it in SOURCES if _wanted_by(it, [self._root])), SCRIPTS)
-        with suppress(OSError):
-            source = SCRIPTS if source is DATABASES else source
-            source = DATABASES if is_database(self._root) else source
-        return self._read(source, [self._root], set(), workspace)
+        sources = [it for it in SOURCES if _wanted_by(it, [self._root])] or [SCRIPTS]
+        with suppress(OSError):  # A database is known by its first bytes, and not by its name.
+            others = [it for it in sources if it is not DATABASES] or [SCRIPTS]
+            sources = [DATABASES] if is_database(self._root) else others
+        return tuple(self._read(it, [self._root], set(), workspace) for it in sources)
 
     def _read(
         self, source: Source, paths: list[Path], private: set[Path], workspace: Workspace

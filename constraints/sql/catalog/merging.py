@@ -10,7 +10,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 from pathlib import Path
 
+from ....engine.pacing import Pacer
 from .discovery import Found
+from .name_index import derive_index, index_of
 from .source import Reading
 from .tables import Catalog, Create, Script, Table, decoding_error
 
@@ -38,6 +40,8 @@ def merged(entries: Entries, own: Path | None) -> Schema:
     if any(it.public is not it.reading for it in found):
         shown = [[replace(it, reading=it.public) for it in entry] for entry in entries]
         catalog, public = replace(catalog, is_private=True), _catalog(shown, own)
+    for it in catalog, public:
+        index_of(it)  # Made now, in the background.
     is_large = sum(len(it.reading.scripts) for it in found) > MAX_QUICK_SCRIPTS
     return Schema(entries, catalog, public, is_large)
 
@@ -57,6 +61,7 @@ def with_own_ddl(earlier: Catalog, own: Script, *, is_alone: bool) -> Catalog:
         change.apply(catalog)
     catalog.search_path = own.search_path
     catalog.is_complete |= is_alone or len(own.declared) > 1
+    derive_index(catalog, earlier)
     return catalog
 
 
@@ -83,8 +88,9 @@ def _catalog(entries: Iterable[Sequence[Found]], own: Path | None) -> Catalog:
 
 
 def _replay(reading: Reading, earlier: Catalog) -> Catalog:
-    catalog = Catalog(dict(earlier.tables))
+    catalog, pacer = Catalog(dict(earlier.tables)), Pacer()
     for script in reading.scripts:
+        pacer.give_way()
         catalog.reading = script.path
         for change in script.changes:
             change.apply(catalog)

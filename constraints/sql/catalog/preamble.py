@@ -1,17 +1,20 @@
 """The schema as the model reads it: a line for each table, the most relevant first."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain, islice
 
 from ...language import Site, Snippet
 from ..dialects import dialect_of
 from .ddl import read_ddl
+from .name_index import index_of, stem, stems_of_name
 from .sources import catalog_at
 from .tables import Catalog, Create, Name, SchemaUnreadable, Table
 
 MAX_TABLES, MAX_COLUMNS = 40, 32
+MAX_RANKED = 300
 CLOSE_CHARS, NEAR_CHARS = 300, 3000
 VISIBLE_CHARS = 400
 """The prompt holds about this much of the text above the cursor in any case."""
@@ -27,31 +30,39 @@ def preamble(site: Site) -> tuple[Snippet, ...]:
     return _listing(catalog, above[-NEAR_CHARS:], below[:NEAR_CHARS], dialect_of(site))
 
 
-@lru_cache(maxsize=4)  # To rank thousands of tables takes a tenth of a second.
+@lru_cache(maxsize=4)
 def _listing(catalog: Catalog, above: str, below: str, dialect: str) -> tuple[Snippet, ...]:
     changes = read_ddl(above[-VISIBLE_CHARS:], dialect).changes
     visible = {it.table.name.key for it in changes if isinstance(it, Create)}
     head, tail = above[-CLOSE_CHARS:].rpartition(";")[2], below[:CLOSE_CHARS].partition(";")[0]
     close, near = _stems(f"{head} {tail}"), _stems(f"{above} {below}")
-    tables = [it for it in catalog if it.columns and it.name.key not in visible]
+    tables = [
+        it for it in _shortlist(catalog, close, near) if it.columns and it.name.key not in visible
+    ]
     tables.sort(key=lambda it: -(3 * _relevance(it, close) + _relevance(it, near)))
     return tuple(_snippet(it, catalog) for it in tables[:MAX_TABLES])
 
 
+def _shortlist(catalog: Catalog, close: set[str], near: set[str]) -> Iterator[Table]:
+    """The tables worth ranking: the first ones, and those that share the rarest words."""
+    by_word, keys = index_of(catalog).by_word, set(islice(catalog.tables, MAX_RANKED))
+    for stems in close, near:
+        words = sorted(it + ending for it in stems for ending in ("", "s", "e", "y"))
+        sharing = sorted((by_word.get(word, ()) for word in words), key=len)
+        keys.update(islice(chain.from_iterable(sharing), MAX_RANKED))
+    return (it for key in catalog.tables if key in keys for it in catalog.tables[key].values())
+
+
 def _stems(text: str) -> set[str]:
     """Whole names and their parts, so that a comment on "the singers' ages" finds singer.age."""
-    return set(map(_stem, re.findall(r"\w+", text) + re.findall(r"[^\W_]+", text)))
-
-
-def _stem(word: str) -> str:
-    return re.sub(r"(?<=...)(?:ies|es|s|e|y)$", "", word.lower())
+    return set(map(stem, re.findall(r"\w+", text) + re.findall(r"[^\W_]+", text)))
 
 
 def _relevance(table: Table, stems: Collection[str]) -> float:
     """Score a table by the stems that match its name, then its name's parts, then its columns."""
-    parts = [_stem(part) in stems for part in table.name.key.split("_")]
+    whole, *parts = (it in stems for it in stems_of_name(table.name.key))
     columns = sum(key in stems or key[:-1] in stems for key in table.columns)
-    return 2 * (_stem(table.name.key) in stems) + 2 * sum(parts) / len(parts) + min(columns, 4) / 2
+    return 2 * whole + 2 * sum(parts) / len(parts) + min(columns, 4) / 2
 
 
 def _shortest_name(name: Name, catalog: Catalog) -> str:

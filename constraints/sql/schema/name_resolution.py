@@ -194,7 +194,7 @@ class NameResolver:
         known = {*symbols.catalog.tables, *(it.alias.lower() for it in root.find_all(exp.CTE))}
         if symbols.dialect != "sqlite":
             known |= {it.alias.lower() for it in root.find_all(exp.Alias)}
-            known |= symbols.columns | symbols.variables
+            known |= {*symbols.columns, *symbols.variables}
         if OPAQUE not in key and key not in known:
             self._report(node.this, f"no such table: {node.name}", is_sure=False)
 

@@ -24,7 +24,7 @@ _BRANCHING = re.compile(
     r"\{%[-+]?\s*+(?:endif\W*if\b|(?!(?:end)?(?:if|for)\b|do\b|set\b[^%=]*=)"
     r"|if\b[^%]*%\}\s*(?i:,\s*\w+\s*\{%|(?:\w+\s+){0,2}join\b))"
 )
-"""A Jinja tag that offers alternatives, may add a table, or holds text which is no part of the query."""
+"""A Jinja tag that offers alternatives, may add a table, or holds text that is not the query's."""
 _PLACEHOLDER = re.compile(
     r"""\$?\{[\w.:]*\}|(?<![\w)])%(?:\(\w+\))?s\b|(?<![\w:\])"]):(?:\w+|"~*")"""
     r"|(?<![\w@<])@+\w+|(?<![\w&])&&?[^\W\d]\w*|(?<![\w$])\$\w+|\?\d+"

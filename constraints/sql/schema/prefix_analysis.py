@@ -5,7 +5,7 @@ tells what belongs there.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -44,7 +44,7 @@ _Masked = tuple[str, str]
 class ExpectedNames:
     kind: Literal["table", "column", "member"]
     """A member is a column after a dot."""
-    names: dict[str, str]
+    names: Mapping[str, str]
     symbols: SymbolTable
     is_complete: bool
     """No other name fits, unless the statement takes an unusual turn."""
@@ -90,7 +90,7 @@ class ExpectedNames:
 
 def _expected_names(node: exp.Expr, scopes: Scopes, symbols: SymbolTable) -> ExpectedNames | None:
     """Work out which names fit where the parser put the made-up name, which is in `node`."""
-    is_whole = not symbols.is_partial
+    is_closed = not (symbols.is_partial or symbols.names.has_open_table)
     if isinstance(node, exp.Table) and isinstance(node.parent, exp.From | exp.Join | _WRITERS):
         return _tables(node, symbols)
     if isinstance(node, exp.Schema) and isinstance(node.parent, exp.Insert):
@@ -102,26 +102,32 @@ def _expected_names(node: exp.Expr, scopes: Scopes, symbols: SymbolTable) -> Exp
     sources = [source for scope in around for source in scope.sources]
     tables, has_sources = [it.table for it in sources], all(it.sources for it in around)
     if not node.table:
-        tables += [] if has_sources else symbols.catalog
         aliases = [*(it.alias for it in sources), *(key for it in around for key in it.aliases)]
         names = columns_of(tables) | {fold(it): it for it in aliases if it and OPAQUE not in it}
-        is_complete = (has_sources or is_whole) and not any(it.is_open for it in tables)
+        names = names if has_sources else _with_all_columns(names, symbols)
+        is_complete = (has_sources or is_closed) and not any(it.is_open for it in tables)
         return ExpectedNames("column", names, symbols, is_complete, has_sources=has_sources)
 
     key = node.table.lower()
-    if may_have_fields(key, tables):
+    if OPAQUE in key or may_have_fields(key, tables):
         return None  # The fields of a column are not in the catalog.
     if named := [it.table for it in sources if fold(it.alias) == key]:
         is_complete = not any(it.is_open for it in named)
         is_own = any(fold(it.alias) == key for it in around[0].sources)
         return ExpectedNames("member", columns_of(named), symbols, is_complete, is_certain=is_own)
     namesake = symbols.catalog.find(Name(key))
-    tables = [namesake] if namesake else list(symbols.catalog)
-    is_like_alias = bool(namesake) or re.fullmatch(r"\w\d?", key) is not None
-    is_complete = is_whole and is_like_alias and not any(it.is_open for it in tables)
-    ctes = () if namesake else node.root().find_all(exp.CTE)  # The alias may be for one of them.
-    tables += map(scopes.defined_by, ctes)
-    return ExpectedNames("member", columns_of(tables), symbols, is_complete)
+    if namesake:
+        is_complete = not (symbols.is_partial or namesake.is_open)
+        return ExpectedNames("member", columns_of([namesake]), symbols, is_complete)
+    ctes = map(scopes.defined_by, node.root().find_all(exp.CTE))  # The alias may be for one.
+    is_complete = is_closed and re.fullmatch(r"\w\d?", key) is not None
+    return ExpectedNames(
+        "member", _with_all_columns(columns_of(ctes), symbols), symbols, is_complete
+    )
+
+
+def _with_all_columns(names: Mapping[str, str], symbols: SymbolTable) -> Mapping[str, str]:
+    return {**symbols.names.columns, **names} if names else symbols.names.columns
 
 
 def _tables(node: exp.Table, symbols: SymbolTable) -> ExpectedNames:
@@ -129,7 +135,7 @@ def _tables(node: exp.Table, symbols: SymbolTable) -> ExpectedNames:
         namespace = Name.of([node.db, ""]).namespace
         inside = [it.name for it in symbols.catalog if it.name.namespace[-1:] == namespace]
         return ExpectedNames("table", {it.key: it.spelling for it in inside}, symbols, False)
-    names = {it.name.key: str(it.name) for it in symbols.catalog}
+    names = dict(symbols.names.tables)
     names |= {it.alias.lower(): it.alias for it in node.root().find_all(exp.CTE)}
     may_be_alias = isinstance(node.parent, exp.Update) and symbols.dialect in ("auto", "tsql")
     return ExpectedNames("table", names, symbols, not (symbols.is_partial or may_be_alias))

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from ...lexical.cursor_context import CursorContext
 from ..catalog.mentions import mentioned_tables
+from ..catalog.name_index import index_of
 from ..catalog.tables import Catalog, Name
 
 _SYSTEM_TABLE = re.compile(
@@ -20,7 +21,8 @@ _ROUTINE = re.compile(r"(?i)\b(?:declare|procedure|function|trigger|loop|macro)\
 
 class SymbolTable:
     def __init__(self, catalog: Catalog, dialect: str, near: CursorContext) -> None:
-        self.catalog = catalog
+        self.catalog, self.names = catalog, index_of(catalog)
+        self.columns, self.namespaces = self.names.columns, self.names.namespaces
         self.dialect = catalog.dialect if dialect == "auto" else dialect
         # The word at the cursor is not finished, so it is evidence of nothing.
         typed = len(near.code.rstrip('"~')) if near.masked.literal else len(near.code)
@@ -47,22 +49,17 @@ class SymbolTable:
     @cached_property
     def variables(self) -> frozenset[str]:
         """The possible variables: in procedural code, any word that the user wrote."""
-        return self.words - self.columns if _ROUTINE.search(self._code) else frozenset()
-
-    @cached_property
-    def columns(self) -> frozenset[str]:
-        return frozenset(key for table in self.catalog for key in table.columns)
-
-    @cached_property
-    def namespaces(self) -> frozenset[tuple[str, ...]]:
-        return frozenset({(), *(table.name.namespace for table in self.catalog)})
+        words = self.words if _ROUTINE.search(self._code) else ()
+        return frozenset(it for it in words if it not in self.columns)
 
     @cached_property
     def unknown_tables(self) -> frozenset[str]:
         """The tables that the file uses though the catalog has never had them."""
         own = {name.lower() for name in _CTE.findall(self._code)}
         used = {name.key for name in self._mentions}
-        return frozenset(used - self.catalog.tables.keys() - own - self.columns)
+        return frozenset(
+            it for it in used - own if not (it in self.catalog.tables or it in self.columns)
+        )
 
     @cached_property
     def unknown_namespaces(self) -> frozenset[tuple[str, ...]]:

@@ -52,6 +52,8 @@ def home(tmp_path_factory, monkeypatch):
         ({"pyproject.toml": '[tool.sqlfluff.core]\ndialect = "tsql"\n'}, "tsql"),
         ({"pyproject.toml": '[tool.poetry.dependencies]\nPyMySQL = "^1"\n'}, "mysql"),
         ({"pyproject.toml": '[project]\nname = "mysql"\nkeywords = ["sqlite"]\n'}, "auto"),
+        ({"pyproject.toml": '[project.optional-dependencies]\npostgres = ["psycopg"]'}, "auto"),
+        ({"examples/requirements.txt": "aiosqlite\n"}, "auto"),
         (PSYCOPG | {"requirements-dev.txt": "aiosqlite\n"}, "auto"),
         ({"requirements.txt": "# psycopg2\noracledb\n"}, "oracle"),
         ({"Cargo.toml": '[dependencies]\nsqlx = { features = ["postgres"] }\n'}, "postgres"),
