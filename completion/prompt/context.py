@@ -1,6 +1,5 @@
 """Choose what the model reads besides the text that is being typed."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, takewhile
@@ -70,7 +69,9 @@ def choose_context(
     headers = _headers_above(gate, line - len(near))
     headers = {n: it for n, it in headers.items() if tokens_in(it) <= HEADER_SHARE * budget_tokens}
     room -= tokens_in("".join(headers.values()))
-    shown = "".join([preamble, *near, suffix])
+    # A line that the suffix cuts short counts as shown, or it would also be quoted above the gap.
+    cut_line = "" if suffix.endswith("\n") else f"\n{_next_code_line(gate)}"
+    shown = "".join([preamble, *near, suffix, cut_line])
     found, spent = _retrieve(retrieved, gate, vocabulary, room - tokens_in("".join(near)), shown)
     first_line = first_line_within(room - spent)
 
@@ -107,9 +108,16 @@ def suffix_at(gate: Gate, vocabulary: Vocabulary, budget_tokens: int) -> str:
         if (room := room - len(vocabulary.encode(line))) < 0:
             break
         shown += line
-    if not shown.strip() and fim_format(vocabulary) and (code := re.search(r"(?m)^.*\S.*", below)):
-        shown += start_of(code[0])
+    if not shown.strip() and fim_format(vocabulary):
+        shown += start_of(_next_code_line(gate))
     return f"{start_of(rest)}\n{shown}"
+
+
+def _next_code_line(gate: Gate) -> str:
+    """The first line below the cursor's that is not blank, if there is one."""
+    below = gate.current_text(len(gate.site.before)).partition("\n")[2]
+    start = below.rfind("\n", 0, len(below) - len(below.lstrip())) + 1
+    return below[start : start + MAX_LINE_CHARS].partition("\n")[0].rstrip()
 
 
 def fit_preamble(vocabulary: Vocabulary, texts: Iterable[str], budget_tokens: int) -> str:
