@@ -2,4 +2,12 @@
 
 # ruff: noqa: F401 (re-exports)
 from .constraint import Types
-from .trial import DOUBT_LOGW, UNLIKELY_LOGW, Program, TrialFile, TrialFiles, TypedStatement
+from .trial import (
+    DOUBT_LOGW,
+    UNLIKELY_LOGW,
+    DeclaredMembers,
+    Program,
+    TrialFile,
+    TrialFiles,
+    TypedStatement,
+)

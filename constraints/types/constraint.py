@@ -49,6 +49,7 @@ class Types(TextConstraint):
 
     def prepare(self) -> None:
         if self._trials:
+            self._trials.program.prepare()
             with suppress(CheckerUnavailable):  # The verdicts will say why.
                 replace(self._trials.baseline, patience_seconds=LOADING_SECONDS).errors()
 
@@ -127,6 +128,9 @@ class Types(TextConstraint):
         """Check the text, with an import in place for an undefined name if just one fits."""
         trial, program = trials.of(text, closing), trials.program
         shown_end = min(trial.end, trial.start + (start_chars or len(text)))
+        is_growing = 0 < start_chars <= len(text)
+        if fault := program.unseen_fault(trial, shown_end, is_growing=is_growing):
+            return fault
         for error in (*program.unimported(trial), *trial.errors()):
             verdicts = []
             for edit in _imports_for(error, trial) if error.start < shown_end else ():
@@ -232,6 +236,11 @@ def _check_members(trials: TrialFiles, text: str, seen: int) -> Verdict | None:
             continue
         if start > 0 and trials.program.is_familiar(name):
             continue
+        if declared := trials.program.declared_members(text[: max(0, start)]):
+            is_users = start < 0 and not declared.admits(name[:-start], True)
+            if not (is_users or declared.admits(name, is_growing)):
+                return rejection_at(declared.reason(name), text, start)
+            continue
         members = _members(trials, text[:end], start)
         if not members or name in members:
             continue
@@ -276,9 +285,15 @@ def _propose_members(trials: TrialFiles, text: str) -> list[str]:
         member.removeprefix(access[1])
         for access, start, end in _accesses(trials, text)
         if end == len(text)
-        for member in _members(trials, text, start)
+        for member in _candidates(trials, text, start, access[1])
         if member.startswith(access[1])
     ]
+
+
+def _candidates(trials: TrialFiles, text: str, start: int, typed: str) -> Collection[str]:
+    if not (declared := trials.program.declared_members(text[: max(0, start)])):
+        return _members(trials, text, start)
+    return {*declared.names, *[typed] * bool(typed and declared.admits(typed, False))}
 
 
 def _accesses(trials: TrialFiles, text: str) -> Iterator[tuple[re.Match[str], int, int]]:

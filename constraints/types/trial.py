@@ -47,6 +47,17 @@ class TypedStatement:
     """An errorless text for all that follows the bindings. None if the file's shape needs more."""
 
 
+@dataclass(frozen=True)
+class DeclaredMembers:
+    """The members of a class that the language knows better than its checker, as an ORM model."""
+
+    names: Collection[str]
+    admits: Callable[[str, bool], bool]
+    """Whether a name may be a member, or with True the start of one. It may be none of `names`."""
+    reason: Callable[[str], str]
+    """Why a name is rejected."""
+
+
 class Program(ABC):
     """A language's side of `types`. Making one raises `CheckerUnavailable` if it has no checker."""
 
@@ -93,6 +104,18 @@ class Program(ABC):
     def warm_up(self, trials: "TrialFiles") -> None:
         """Give the checker something to do while the model reads the prompt."""
         trials.baseline.begin()
+
+    def prepare(self) -> None:
+        """Wait for what is being read in the background, apart from the checker's own work."""
+        return
+
+    def declared_members(self, text: str) -> DeclaredMembers | None:
+        """The members after the dot that `text` ends in, where the checker's list would not do."""
+        return None
+
+    def unseen_fault(self, trial: "TrialFile", end: int, *, is_growing: bool) -> Verdict | None:
+        """Reject a fault before `end` that the checker cannot see. The last name may be growing."""
+        return None
 
     def may_bind_later(self, trial: "TrialFile", *, is_item_whole: bool) -> bool:
         """May the rest of the statement, on further lines, bind a name that the text reads?

@@ -14,6 +14,7 @@ from ...types import TrialFile
 from ..environment import Environment, read_text
 from ..syntax.layout import HEADER, LEXICON
 from .imports import files_defining
+from .orm import ModelCheck
 
 _ORM_MEMBERS = frozenset(
     ("_meta", "refresh_from_db", "contribute_to_class", "__tablename__", "__table__", "__mapper__")
@@ -46,7 +47,7 @@ _DYNAMIC_CLASS = "its class makes members while the program runs"
 
 
 def why_false_positive(
-    error: Diagnostic, trial: TrialFile, site: Site, environment: Environment
+    error: Diagnostic, trial: TrialFile, site: Site, environment: Environment, models: ModelCheck
 ) -> str | None:
     """Why correct code could have this error, or None if it could not."""
     if error.kind is DiagnosticKind.NAME:
@@ -60,7 +61,7 @@ def why_false_positive(
     if trial.is_open and not is_nested and _may_be_overloaded(error):
         return "more arguments may select another overload"
     if error.kind is DiagnosticKind.MEMBER:
-        return _why_member_exists(error, trial)
+        return _why_member_exists(error, trial, models)
     return _DYNAMIC_CLASS if _names_descriptor(error.message, trial, environment) else None
 
 
@@ -118,7 +119,7 @@ def _may_be_overloaded(error: Diagnostic) -> bool:
     return error.rule in ("reportArgumentType", "bad-argument-type")
 
 
-def _why_member_exists(error: Diagnostic, trial: TrialFile) -> str | None:
+def _why_member_exists(error: Diagnostic, trial: TrialFile, models: ModelCheck) -> str | None:
     name = re.search(r"(?<=\.)\w+$", trial.source[max(0, error.start - 1) : error.end])
     if name is None:
         return None
@@ -129,7 +130,8 @@ def _why_member_exists(error: Diagnostic, trial: TrialFile) -> str | None:
     if _has_unseen_members(error, trial):
         return "the file uses other members of it that the checker cannot see"
     if not _ORM_MEMBERS.isdisjoint(trial.members(start, error.end)):
-        return _DYNAMIC_CLASS
+        text = trial.source[trial.start : trial.end]
+        return None if models.lacks(error.message, name[0], text) else _DYNAMIC_CLASS
     # For `self`, ty names no definition and Pyright names the parameter.
     classes = trial.type_definitions(start - 2) if own is None else [(trial.file.path, own)]
     bodies = (_RESTORING_METHOD.sub("", it) for it in _class_bodies(trial, classes))

@@ -11,7 +11,15 @@ from ...language import Site
 from ...lexical.brackets import closing, outermost, unpaired
 from ...lexical.cursor_context import cursor_context, with_typed
 from ...tools.checkers import Diagnostic, DiagnosticKind, virtual_path
-from ...types import DOUBT_LOGW, UNLIKELY_LOGW, Program, TrialFile, TrialFiles, TypedStatement
+from ...types import (
+    DOUBT_LOGW,
+    UNLIKELY_LOGW,
+    DeclaredMembers,
+    Program,
+    TrialFile,
+    TrialFiles,
+    TypedStatement,
+)
 from ...types.attribution import ErrorAttribution
 from ..environment import find_environment
 from ..syntax.continuation import continuation
@@ -21,6 +29,7 @@ from .calls import Calls
 from .checkers import SUFFIXES, confirming_checker, is_guess, python_profile
 from .false_positives import scope_at, why_false_positive
 from .imports import import_edits
+from .orm import ModelCheck
 
 _UNTYPED_VALUE = ' eval("")'
 _HEADER = re.compile(r"\s*(?:@|(?:async|def|class|if|elif|else|for|while|with|try|except|case)\b)")
@@ -47,6 +56,7 @@ class PythonProgram(Program):
         is_module = site.path and site.path.suffix in SUFFIXES
         self.path = site.path if site.path and is_module else virtual_path(site.path, ".py")
         self._calls: Calls | None = None
+        self._models = ModelCheck(site, self._environment, self.path)
         self._import_edits = cache(partial(import_edits, site=site, environment=self._environment))
 
     @cached_property
@@ -95,13 +105,31 @@ class PythonProgram(Program):
     def reads_member(self, text: str) -> bool:
         return _reads_member(with_typed(self.context, text).code)
 
+    def warm_up(self, trials: TrialFiles) -> None:
+        super().warm_up(trials)
+        self._models.begin()
+
+    def prepare(self) -> None:
+        self._models.load()
+
+    def declared_members(self, text: str) -> DeclaredMembers | None:
+        return self._models.members_after(text, self.closing)
+
+    def unseen_fault(self, trial: TrialFile, end: int, *, is_growing: bool) -> Verdict | None:
+        code = with_typed(self.context, trial.source[trial.start : trial.end]).code
+        statement = logical_lines(code)[-1].code
+        owners = re.findall(r"(?<![\w.])(\w+)\.", statement)
+        if _may_be_in_comprehension(statement) and any(_may_be_rebound(it, code) for it in owners):
+            return None
+        return self._models.fault(trial, end, is_growing=is_growing)
+
     def false_positive_reason(self, error: Diagnostic, trial: TrialFile) -> str | None:
         is_maybe_unbound = error.rule == "possibly-unresolved-reference"
         if is_maybe_unbound and _PLATFORM_TEST.search(self.context.code):  # ty checks for them all.
             return "the name may be defined on the platform that this code is for"
         if _IGNORE_COMMENT.search(trial.source[error.start : trial.end].partition("\n")[0]):
             return "a comment tells checkers to ignore the line"
-        return why_false_positive(error, trial, self._site, self._environment)
+        return why_false_positive(error, trial, self._site, self._environment, self._models)
 
     def may_bind_later(self, trial: TrialFile, *, is_item_whole: bool) -> bool:
         """Whether the text ends in a bracket that a comprehension's `for` may yet follow."""

@@ -1,0 +1,1 @@
+"""Django's models and migrations."""

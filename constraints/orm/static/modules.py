@@ -1,0 +1,90 @@
+"""Find the module that an import names, in the project or among its installed packages."""
+
+import ast
+import os
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from .statements import run
+from .values import External, Module, Value
+
+MAX_STEPS = 200_000
+"""The most calls and turns of loops that are followed. Later ones have unknown results."""
+
+_FILE_NAME = "<project>"
+
+
+class Modules:
+    """The modules of one project. Each is read once, when it is first needed."""
+
+    def __init__(
+        self, read: Callable[[Path], str | None], roots: Sequence[Path], libraries: Sequence[Path]
+    ) -> None:
+        """`read` gives a file's text, or None if it is missing or must not be read."""
+        self._read, self._roots, self._libraries = read, roots, libraries
+        self._modules: dict[Path, Module | None] = {}
+        self._steps = 0
+
+    def __iter__(self) -> Iterator[Module]:
+        """The modules that have been read so far."""
+        return filter(None, [*self._modules.values()])
+
+    def is_own(self, path: Path) -> bool:
+        return not any(map(path.is_relative_to, self._libraries))
+
+    def at(self, path: Path) -> Module | None:
+        if path not in self._modules:
+            text = self._read(path)
+            self._modules[path] = module = None if text is None else self._module(path, text)
+            if module and module.tree:
+                run(module.tree.body, module.frame, module)
+        return self._modules[path]
+
+    def draft(self, path: Path, text: str) -> Module:
+        """A module with this text, which the other modules do not see."""
+        module = self._module(path, text)
+        run(module.tree.body if module.tree else (), module.frame, module)
+        return module
+
+    def named(self, dotted: str, importer: Path | None = None) -> Module | None:
+        """The module of an absolute import, which may lie beside the importer's top package."""
+        above = importer.parents if importer else ()
+        inside = (it for it in above if any(map(it.is_relative_to, self._roots)))
+        nearby = (it for it in inside if not os.path.exists(it / "__init__.py"))  # noqa: PTH110
+        stems = [
+            it.joinpath(*dotted.split(".")) for it in (*nearby, *self._roots, *self._libraries)
+        ]
+        return self._first_of(stems)
+
+    def _first_of(self, stems: Sequence[Path]) -> Module | None:
+        """The first package or module at one of these paths, or else a bare folder there."""
+        files = (file for it in stems for file in (it / "__init__.py", Path(f"{it}.py")))
+        if module := next(filter(None, map(self.at, files)), None):
+            return module
+        folder = next(filter(os.path.isdir, stems), None)
+        return folder and self._module(folder / "__init__.py", "")
+
+    def _load(self, importer: Module, dotted: str, dots: int) -> Value:
+        if dots:
+            folder = importer.path.parents[min(dots, len(importer.path.parents)) - 1]
+            found = self._first_of([folder.joinpath(*dotted.split("."))])
+            return found or External("." * dots + dotted)
+        is_known = External(dotted).is_known
+        return (not is_known and self.named(dotted, importer.path)) or External(dotted)
+
+    def _module(self, path: Path, text: str) -> Module:
+        return Module(path, text, parse(text), self.is_own(path), self._load, self._spend)
+
+    def _spend(self) -> bool:
+        self._steps += 1
+        return self._steps <= MAX_STEPS
+
+
+def parse(text: str) -> ast.Module | None:
+    """The syntax tree, or None if the text is not valid in our own version of Python."""
+    warnings.filterwarnings("ignore", module=_FILE_NAME)
+    try:
+        return ast.parse(text, _FILE_NAME)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None

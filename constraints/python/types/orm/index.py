@@ -1,0 +1,160 @@
+"""Keep a project's models at hand: read in the background, and again once its files change."""
+
+import re
+import sys
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import islice
+from pathlib import Path
+from threading import Lock
+
+from .....engine.background import Job, wait_for
+from .....engine.models.base import Stop
+from .....engine.pacing import Pacer
+from ....orm.django import models as django
+from ....orm.members import Names, ProjectModels, added_names
+from ....orm.sqlalchemy import models as sqlalchemy
+from ....orm.static import Modules
+from ....tools.checkers import source_files
+from ...environment import read_text
+
+MAX_FILES = 50_000
+"""In a folder with more files of any kind, no models are read."""
+REST_S = 1
+REST_PER_SECOND_OF_WORK = 10
+
+_OWN_QUERY_METHOD = re.compile(r"def (\w+)\(")
+_QUERY_CLASS = re.compile(r"(?m)^\s*class \w+\(.*(?:Manager|Query)")
+
+
+@dataclass(frozen=True)
+class Index:
+    models: ProjectModels
+    added: Names
+    """The names that some code may add to any model."""
+    spelled: Names
+    """Every word of the project's code."""
+    own_query_methods: frozenset[str]
+    """The project's own managers may take any keywords in these."""
+
+
+@dataclass(frozen=True)
+class _Vocabulary:
+    """What one file gives to an `Index`."""
+
+    added: tuple[str, ...]
+    spelled: tuple[str, ...]
+    own_query_methods: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    version: Hashable
+    is_marked: bool
+    """It may have models or settings."""
+
+    @cached_property
+    def vocabulary(self) -> _Vocabulary:
+        text = read_text(self.path)
+        methods = _OWN_QUERY_METHOD.findall(text) if _QUERY_CLASS.search(text) else ()
+        words = map(sys.intern, set(re.findall(r"\w+", text)))
+        return _Vocabulary(tuple(added_names(text)), tuple(words), tuple(methods))
+
+
+class Indexer:
+    """Reads the saved files of one project."""
+
+    def __init__(self, root: Path, roots: tuple[Path, ...], libraries: tuple[Path, ...]) -> None:
+        self._root, self._roots, self._libraries = root, roots, libraries
+        self._lock = Lock()
+        self._job: Job[None] | None = None
+        self._files: dict[Path, _File] = {}
+        self._index: Index | None = None
+        """None if there are no models, and while it is known to be out of date."""
+
+    def renew(self, *, at_once: bool = False) -> Job[None]:
+        """Look for changes in the background, unless the last look was recent."""
+        with self._lock:
+            job = self._job
+            rest_s = 0 if at_once or not job else max(REST_S, REST_PER_SECOND_OF_WORK * job.took_s)
+            if job is None or (job.done() and job.age_s - job.took_s >= rest_s):
+                self._job = job = Job(self._look).start("models")
+            return job
+
+    def latest(self, stop: Stop, wait_s: float) -> Index | None:
+        """The index, after waiting for a look that began no more than `wait_s` ago."""
+        job = self.renew()
+        wait_for(job, stop, job.created_at + wait_s)
+        return self._index
+
+    def _look(self) -> None:
+        pacer, earlier = Pacer(), self._files
+        paths = [*islice(source_files(self._root), MAX_FILES)]
+        files: dict[Path, _File] = {}
+        for path in (it for it in paths if it.suffix == ".py" and len(paths) < MAX_FILES):
+            pacer.give_way()
+            known, version = earlier.get(path), _version(path)
+            is_same = known and known.version == version
+            files[path] = (
+                known
+                if known and is_same
+                else _File(path, version, is_marked(path, read_text(path)))
+            )
+        if files == earlier:
+            return
+        changed = {it for it in {*files, *earlier} if files.get(it) != earlier.get(it)}
+        marked = [path for path, it in files.items() if it.is_marked]
+        models = self._index and self._index.models
+        if not models or not changed.isdisjoint([*marked, *(it.path for it in models.modules)]):
+            self._index, self._files = None, files  # If the reading fails, it is not tried again.
+            models = self._read_models(marked, pacer)
+        self._index = _index(models, files.values(), pacer) if models.by_name else None
+        self._files = files
+
+    def _read_models(self, marked: list[Path], pacer: Pacer) -> ProjectModels:
+        give_way = [pacer.give_way]
+
+        def read(path: Path) -> str | None:
+            for it in give_way:
+                it()
+            return read_text(path) if _version(path) else None
+
+        modules = Modules(read, self._roots, self._libraries)
+        models = ProjectModels(modules, [*filter(None, map(modules.at, marked))])
+        give_way.clear()  # From now on, requests read the modules that they need.
+        return models
+
+
+@lru_cache(maxsize=4)
+def indexer_of(root: Path, roots: tuple[Path, ...], libraries: tuple[Path, ...]) -> Indexer:
+    return Indexer(root, roots, libraries)
+
+
+def is_marked(path: Path, text: str) -> bool:
+    return django.is_marked(path, text) or sqlalchemy.is_marked(path, text)
+
+
+def _index(models: ProjectModels, files: Iterable[_File], pacer: Pacer) -> Index:
+    """Gather the names of the project's files, and of the libraries that its models build on."""
+    classes = (
+        it for same in models.by_name.values() for model in same for it in model.definition.classes
+    )
+    paths = {it.module.path for it in classes if not it.module.is_own}
+    libraries = (_File(it, None, is_marked=False) for it in paths)
+    added, spelled, methods = {*models.loose_members}, set[str](), set[str]()
+    for file in (*files, *libraries):
+        pacer.give_way()
+        added.update(file.vocabulary.added)
+        spelled.update(file.vocabulary.spelled)
+        methods.update(file.vocabulary.own_query_methods)
+    return Index(models, Names(added), Names(spelled), frozenset(methods))
+
+
+def _version(path: Path) -> Hashable:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size
