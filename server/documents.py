@@ -3,13 +3,12 @@
 import io
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 
 from lsprotocol import types
-from pygls.uris import to_fs_path
 
 from ..completion import Cursor, NothingToComplete
 from ..completion.prompt.stable import StablePrompt
+from ..constraints.tools.uris import path_of_uri
 from ..engine import Edit
 
 _CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
@@ -20,8 +19,7 @@ class Buffer:
 
     def __init__(self, item: types.TextDocumentItem, encoding: str, notebook_uri: str = "") -> None:
         """A cell takes the path of its notebook."""
-        path = to_fs_path(notebook_uri or item.uri)
-        self.path = Path(path) if path else None
+        self.path = path_of_uri(notebook_uri or item.uri)
         self.version = item.version
         self.language_id = item.language_id
         self._codec, self._unit_bytes = _CODE_UNITS[encoding]

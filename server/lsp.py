@@ -5,19 +5,18 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from importlib.metadata import version
-from pathlib import Path
 from typing import Annotated, Any, cast
 
 from lsprotocol import types
 from pydantic import Field, TypeAdapter, ValidationError
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
-from pygls.uris import to_fs_path
 
 from ..completion import SettingsError, explain_html, explain_text
 from ..completion.config.trust import TrustError, change_trust
 from ..completion.request import Trigger
 from ..constraints import LANGUAGES
+from ..constraints.tools.uris import path_of_uri
 from .deep import CANCEL, IMPLEMENT, DeepMode
 from .documents import Buffer
 from .imports import ACCEPT, OfferedImports
@@ -64,6 +63,7 @@ class Server(LanguageServer):
         self.feature(types.TEXT_DOCUMENT_INLINE_COMPLETION, inline_options)(inline_completion)
         self.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([_KIND]))(code_action)
         self.feature("treecoder/cursor")(cursor_moved)
+        self.feature("treecoder/refresh")(refresh)
         self.feature("treecoder/explain")(explain)
         self.feature("treecoder/trust")(trust)
         self.command(ACCEPT)(accept)
@@ -185,6 +185,12 @@ def cursor_moved(ls: Server, params: Any) -> None:
             ls.inline.prefetcher.after_jump(str(params.textDocument.uri), position)
 
 
+def refresh(ls: Server, _params: Any) -> None:
+    """Read the settings files again, and send the status as it is now."""
+    ls.session.usable_model()
+    ls.session.report()
+
+
 async def accept(ls: Server, *arguments: Any) -> None:
     uri, line, text = _validated(arguments, tuple[str, _Line, str], "a URI, a line and a text")
     await ls.imports.accept(uri, line, text)
@@ -229,7 +235,7 @@ async def explain(ls: Server, _params: Any) -> dict[str, Any]:
 
 def trust(ls: Server, params: Any) -> dict[str, str]:
     trusted, uri = getattr(params, "trusted", None), getattr(params, "folder", None)
-    folder = to_fs_path(uri) if isinstance(uri, str) else None
+    folder = path_of_uri(uri) if isinstance(uri, str) else None
     if not isinstance(trusted, bool) or (uri is not None and folder is None):
         raise JsonRpcInvalidParams("`trusted` must be true or false, and `folder` a file URI.")
     options = ls.session.options
@@ -237,7 +243,7 @@ def trust(ls: Server, params: Any) -> dict[str, str]:
         ls.session.set_options(replace(options, trusted=trusted))
         return {"message": f"Trust for this run is {'granted' if trusted else 'taken back'}."}
     try:
-        message = change_trust(Path(folder), trusted=trusted)
+        message = change_trust(folder, trusted=trusted)
     except TrustError as error:
         raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed) from None
     ls.session.set_options(options)

@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import psutil
 from lsprotocol import types
-from pygls.uris import to_fs_path
 
 from ..completion import Configuration, Settings, SettingsError, configure
 from ..completion.config.exclusion import exclude_keys
 from ..completion.config.keys import dotted, merged, nested
 from ..completion.config.workspace import find_workspace
+from ..constraints.tools.uris import path_of_uri
 
 SECTION = "treecoder"
 
@@ -46,8 +46,8 @@ class EditorOptions:
         return replace(self, trusted=trusted, initial=options, process=process).with_folders(uris)
 
     def with_folders(self, uris: list[Any]) -> Self:
-        paths = (to_fs_path(uri) for uri in uris if uri)
-        return replace(self, folders=tuple(Path(path) for path in paths if path))
+        paths = (path_of_uri(uri) for uri in uris if uri)
+        return replace(self, folders=tuple(filter(None, paths)))
 
     def with_settings(self, changed: Any) -> Self:
         """Take a change of settings. If a key is bad, the others are laid over the earlier ones."""

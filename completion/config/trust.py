@@ -2,13 +2,13 @@
 
 import copy
 import re
-import shlex
 from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
 
 from ...constraints.settings import NO_TRUST_NEEDED, trust_of
+from ...constraints.tools.programs import shell_command, trust_remedy
 from ...engine.errors import UserError
 from .settings import Settings
 from .workspace import Table, user_config_file
@@ -37,7 +37,7 @@ def change_trust(folder: Path, *, trusted: bool) -> str:
         raise TrustError(f"The list of trusted folders could not be saved: {error}") from None
     if not trusted and is_trusted(folder):
         outer = next(filter(folder.resolve().is_relative_to, _read_list()))
-        command = f"treecoder trust --revoke {shlex.quote(str(outer))}"
+        command = shell_command("treecoder", "trust", "--revoke", outer)
         raise TrustError(f"{folder} is still trusted through {outer}.", f"Run: {command}")
     return f"{folder.resolve()} is {'trusted' if trusted else 'not trusted'}."
 
@@ -91,5 +91,5 @@ def permitted_part(table: Table, file: Path, *, trusted: bool) -> tuple[Table, l
             withheld.append(key)
     if withheld:
         cause = f"Ignored {', '.join(withheld)} in {file}, as the folder is not trusted."
-        notes.append(UserError(cause, f"Run: treecoder trust {shlex.quote(str(file.parent))}"))
+        notes.append(UserError(cause, trust_remedy(file.parent)))
     return table, notes

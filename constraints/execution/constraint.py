@@ -1,7 +1,6 @@
 """What the constraints that run code share: trust, one set-up, and one run for each text."""
 
 import re
-import shlex
 import threading
 from abc import ABC, abstractmethod
 from contextlib import suppress
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from ...engine import Outcome, Verdict
 from ..language import NotReady, Site, TextConstraint
+from ..tools.programs import trust_remedy
 from .sandbox import Breach, NoSandbox, SandboxRun
 
 MAX_REASON_CHARS = 240
@@ -75,9 +75,8 @@ def _require_trust(site: Site) -> None:
     if site.workspace.trusted:
         return
     if folder := folder_of(site):
-        remedy = f"Run: treecoder trust {shlex.quote(str(folder))}"
-        raise NotReady("The folder is not trusted, so nothing is run.", remedy)
-    remedy = "Save it, then run: treecoder trust DIR"
+        raise NotReady("The folder is not trusted, so nothing is run.", trust_remedy(folder))
+    remedy = f"Save it in a folder. {trust_remedy('DIR')}"
     raise NotReady("Code in an unsaved buffer is not run.", remedy)
 
 

@@ -52,7 +52,7 @@ def find_environment(site: Site) -> Environment:
 
 def _prefix_of(interpreter: Path) -> Path:
     folder = interpreter.parent
-    return folder.parent if folder.name in ("bin", "Scripts") else folder
+    return folder.parent if folder.name.lower() in ("bin", "scripts") else folder
 
 
 def _nearest_project(folders: list[Path], root: Path | None) -> Path | None:

@@ -14,8 +14,9 @@ import psutil
 from ..execution.constraint import one_line
 from ..language import NotReady
 from ..tools.checkers import CheckerUnavailable, kill_process_tree, scratch_folder
+from ..tools.links import is_link, link_or_copy
 from ..tools.programs import find_program
-from ..tools.variables import tool_variables
+from ..tools.variables import search_path, tool_variables
 from .manifests import read_toml
 
 SYSROOT_TIMEOUT_S = 30
@@ -45,8 +46,7 @@ class Toolchain:
 
     @property
     def variables(self) -> dict[str, str]:
-        programs = [str(self.sysroot / "bin"), "/usr/local/bin", os.defpath]
-        return {"PATH": os.pathsep.join(programs), "RUST_BACKTRACE": "1"}
+        return {"PATH": search_path(self.sysroot / "bin"), "RUST_BACKTRACE": "1"}
 
 
 def find_toolchain(folder: Path) -> Toolchain:
@@ -70,9 +70,10 @@ def set_up_cargo_home(home: Path) -> list[Path]:
     users = users_cargo_home()
     home.mkdir(exist_ok=True)
     for cache in _CRATE_CACHES:
-        (home / cache).unlink(missing_ok=True)
         if (users / cache).is_dir():
-            (home / cache).symlink_to(users / cache, target_is_directory=True)
+            link_or_copy(home / cache, users / cache)
+        elif is_link(home / cache):
+            (home / cache).unlink()
     # A mirror decides which folder of the cache holds a crate. Tokens are left behind.
     settings = read_toml(users / "config.toml") or read_toml(users / "config")
     lines = [
@@ -142,9 +143,10 @@ def _link_library(*prefixes: Path) -> Path:
     links = Path(tempfile.mkdtemp(prefix="library-", dir=scratch_folder()))
     try:
         for crate in filter(Path.is_dir, library.iterdir()):
-            (links / crate.name).symlink_to(crate, target_is_directory=True)
-    except OSError:  # Windows asks a privilege for links.
-        return library
+            link_or_copy(links / crate.name, crate)
+    except OSError as error:
+        cause = f"The standard library's source cannot be linked into {links} ({error.strerror})."
+        raise CheckerUnavailable(cause) from None
     return links
 
 

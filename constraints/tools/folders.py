@@ -1,6 +1,8 @@
 """Walk a tree of folders, and tell which of them a tool installed or generated."""
 
 import os
+import stat
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -28,12 +30,21 @@ def list_folder(folder: Path) -> Listing:
     with os.scandir(folder) as entries:
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
-                listing.folders.append(folder / entry.name)
+                kept = listing.folder_links if is_junction(entry) else listing.folders
+                kept.append(folder / entry.name)
             elif entry.is_symlink() and os.path.isdir(entry):  # noqa: PTH112 (never raises)
                 listing.folder_links.append(folder / entry.name)
             else:
                 listing.files.append(entry)
     return listing
+
+
+def is_junction(path: os.PathLike[str]) -> bool:
+    """Whether it is Windows' other kind of link to a folder, which Python takes for a folder."""
+    if sys.platform == "win32":
+        with suppress(OSError):
+            return os.lstat(path).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
+    return False
 
 
 def walk(

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 _FOR_ANY_TOOL = re.compile(
@@ -50,6 +51,23 @@ def tool_variables() -> dict[str, str]:
     }
 
 
+def system_variables() -> dict[str, str]:
+    """What a run needs to find the system's programs, such as a linker.
+
+    Windows has no fixed folders for them, so there it gets the user's PATH and system variables.
+    """
+    if sys.platform == "win32":
+        return {"PATH": ""} | {
+            name: value for name, value in tool_variables().items() if not name.startswith("PYTHON")
+        }
+    return {"PATH": os.pathsep.join(["/usr/local/bin", os.defpath])}
+
+
+def search_path(*first: Path) -> str:
+    """A run's PATH: these folders, then the system's."""
+    return os.pathsep.join([*map(str, first), system_variables()["PATH"]])
+
+
 def build_variables() -> dict[str, str]:
     """What trusted build scripts need besides: compiler settings, and where things are installed.
 
@@ -68,12 +86,12 @@ def withheld_variables() -> set[str]:
     return os.environ.keys() - tool_variables().keys()
 
 
-def _absolute_entries(search_path: str) -> str:
+def _absolute_entries(folders: str) -> str:
     """A search path less its empty and relative entries, which would lead into the workspace.
 
     Pyright starts Python there, which would then run an untrusted `sitecustomize.py`.
     """
-    return os.pathsep.join(filter(os.path.isabs, search_path.split(os.pathsep)))
+    return os.pathsep.join(filter(os.path.isabs, folders.split(os.pathsep)))
 
 
 def _harmless() -> dict[str, str]:

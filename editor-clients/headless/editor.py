@@ -11,6 +11,7 @@ from typing import Any, Self
 from lsprotocol import types
 from pygls.lsp.client import LanguageClient
 from pygls.protocol import default_converter
+from pygls.uris import to_fs_path
 
 from .document import Document, Notebook
 
@@ -156,7 +157,8 @@ class Editor(LanguageClient):
     def open(self, file: Path | str, language_id: str, text: str | None = None) -> Document:
         """Open a path or a URI, with `text` as its unsaved contents if that is given."""
         if text is None:
-            text = Path(file).read_bytes().decode("utf-8-sig")
+            path = file if isinstance(file, Path) else Path(to_fs_path(file) or file)
+            text = path.read_bytes().decode("utf-8-sig")
         uri = file.absolute().as_uri() if isinstance(file, Path) else file
         item = types.TextDocumentItem(uri, language_id, 0, text)
         self.text_document_did_open(types.DidOpenTextDocumentParams(item))
@@ -180,12 +182,18 @@ class Editor(LanguageClient):
             for it in self.ready_suggestions
         )
 
+    async def refresh(self) -> Any:
+        """Have the server read its settings files again. Gives the status that follows."""
+        self._statuses_read = len(self.statuses)
+        self.protocol.notify("treecoder/refresh", {})
+        return await self.next_status()
+
     async def explain(self) -> Any:
         return await self.protocol.send_request_async("treecoder/explain", {})
 
     async def trust(self, folder: Path | None = None, *, trusted: bool = True) -> Any:
         """Trust a folder permanently or, with no folder, all of them until the server ends."""
-        params = {"trusted": trusted} | ({"folder": folder.as_uri()} if folder else {})
+        params = {"trusted": trusted} | ({"folder": folder.absolute().as_uri()} if folder else {})
         return await self.protocol.send_request_async("treecoder/trust", params)
 
     def cancel_progress(self) -> None:

@@ -15,7 +15,9 @@ from pathlib import Path
 
 from ....engine.models.base import Stop, never
 from ...tools.folders import INSTALLED, is_generated, walk
+from ...tools.links import is_link, link_or_copy
 from ...tools.programs import find_program
+from ...tools.variables import system_variables
 from .bubblewrap import Bubblewrap
 from .monitor import monitor
 from .policy import OPT_OUT, Breach, Launcher, Limits, NoSandbox, Policy, holds_home
@@ -147,12 +149,12 @@ def _prepare_scratch(scratch: Path) -> dict[str, str]:
     for name in ("home", "tmp", "shm", "system-tmp"):
         (scratch / name).mkdir()
     return {
-        "PATH": os.pathsep.join(["/usr/local/bin", os.defpath]),
+        **system_variables(),
         "LANG": "C.UTF-8",
         REPORT_VARIABLE: str(scratch / "report"),
         **dict.fromkeys(("HOME", "USERPROFILE"), str(scratch / "home")),
         **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch / "tmp")),
-        **{name: os.environ[name] for name in ("SYSTEMROOT", "TZ") if name in os.environ},
+        **({"TZ": os.environ["TZ"]} if "TZ" in os.environ else {}),
     }
 
 
@@ -185,10 +187,11 @@ class OverlayFolder:
         shutil.rmtree(self.folder, ignore_errors=True)
         self._texts = {}
 
-    def fingerprint(self, ignored: Collection[Path]) -> set[tuple[Path, int]]:
-        """A value that differs after any change to a file."""
+    def fingerprint(self, ignored: Collection[Path]) -> set[tuple[Path, int, int]]:
+        """A value that differs after any change to a file. Windows' `ctime` is its creation."""
         files = (file for listing in walk(self.folder) for file in listing.file_paths)
-        return {(file, file.lstat().st_ctime_ns) for file in files if file not in ignored}
+        statuses = {file: file.lstat() for file in files if file not in ignored}
+        return {(file, it.st_ctime_ns, it.st_mtime_ns) for file, it in statuses.items()}
 
     def _write(self, path: Path, text: str) -> None:
         copy = self.path_of(path)
@@ -208,12 +211,12 @@ class OverlayFolder:
                 "Put a treecoder.toml in a smaller folder around your code.",
             )
         self.folder.mkdir()
-        for entry in sorted(entries):
+        for entry in sorted(entries, key=lambda it: (is_link(it), it)):  # Targets before links.
             copy = self.path_of(entry)
             copy.parent.mkdir(parents=True, exist_ok=True)
             with suppress(PermissionError, FileNotFoundError):
-                if entry.is_symlink():  # It must not lead back to the user's files.
-                    copy.symlink_to(self.path_of(Path(os.path.realpath(entry))))
+                if is_link(entry):  # It must not lead back to the user's files.
+                    link_or_copy(copy, self.path_of(Path(os.path.realpath(entry))))
                 elif entry.is_dir():
                     copy.mkdir(exist_ok=True)
                 elif entry.is_file():

@@ -18,6 +18,8 @@ from ...execution.sandbox import restricted_view
 from ...tools.build_cache import BuildFolder
 from ...tools.checkers import Changes, CheckerUnavailable, Diagnostic, Watcher, scratch_folder
 from ...tools.folders import walk
+from ...tools.links import is_link, link_or_copy
+from ...tools.programs import trust_remedy
 from ...tools.variables import build_variables
 from ..diagnostics import read_errors
 from ..manifests import Target, read_targets, read_toml, targets_of
@@ -83,7 +85,7 @@ class Mirror:
             if path in self._folders or _holds_sources(path):
                 copy.mkdir(parents=True, exist_ok=True)
                 return True
-            if copy.is_dir() and not copy.is_symlink():
+            if copy.is_dir() and not is_link(copy):
                 shutil.rmtree(copy)
             if path.suffix in _COPIED_SUFFIXES and path.is_file():
                 _write(copy, path.read_bytes())
@@ -91,10 +93,7 @@ class Mirror:
                 copy.unlink(missing_ok=True)
                 if path.exists():
                     copy.parent.mkdir(parents=True, exist_ok=True)
-                    try:
-                        copy.symlink_to(path, target_is_directory=path.is_dir())
-                    except OSError:  # Windows asks a privilege for links.
-                        shutil.copyfile(path, copy)
+                    link_or_copy(copy, path)
         return False
 
     def overlay(self, texts: Mapping[Path, str]) -> None:
@@ -210,7 +209,7 @@ class CargoWorkspace(Project):
         if packages.runs_code and not self._trusted:
             raise CheckerUnavailable(
                 "rustc was left out, as it would run the build scripts or macros of dependencies.",
-                f"Run: treecoder trust {shlex.quote(str(self._root))}",
+                trust_remedy(self._root),
             )
 
     def _read_packages(self, mirror: Mirror) -> Packages:
@@ -257,7 +256,7 @@ def _likeliest_target(targets: list[Target], file: Path) -> Target:
 
 def _holds_sources(path: Path) -> bool:
     is_foreign = path.name == "node_modules" or (path / ".cargo-checksum.json").exists()
-    return path.is_dir() and not (path.is_symlink() or path.name.startswith(".") or is_foreign)
+    return path.is_dir() and not (is_link(path) or path.name.startswith(".") or is_foreign)
 
 
 def _write(copy: Path, content: bytes) -> None:

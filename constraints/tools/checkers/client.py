@@ -10,11 +10,10 @@ from itertools import accumulate, count
 from pathlib import Path
 from threading import Event
 from typing import Any
-from urllib.parse import urlparse
-from urllib.request import url2pathname
 
 from watchfiles import Change
 
+from ..uris import path_of_uri
 from .connection import Connection
 from .profile import CheckerProfile, CheckerUnavailable, Diagnostic, DiagnosticKind
 from .watcher import Changes
@@ -149,8 +148,9 @@ class CheckerClient:
         position = Positions(file.text).position(offset)
         found = self._ask("textDocument/typeDefinition", file, position=position) or []
         return [
-            (Path(url2pathname(urlparse(it["uri"]).path)), it["range"]["start"]["line"])
+            (path, it["range"]["start"]["line"])
             for it in (found if isinstance(found, list) else [found])
+            if (path := path_of_uri(it["uri"]))
         ]
 
     def _require_checked(self, file: FileVersion) -> None:
