@@ -47,7 +47,7 @@ async def wait_for_model(editor: Editor) -> None:
 
 
 async def play(editor: Editor, language: str, file: str, finished: str, unfinished: str) -> None:
-    document = editor.open(HERE / file, language)
+    document = editor.open(HERE / file, language, (HERE / file).read_text(encoding="utf-8"))
     start = document.text.index(finished)
     document.replace(start, start + len(finished), unfinished.replace("‸", ""))
     document.cursor = start + unfinished.index("‸")
