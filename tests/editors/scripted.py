@@ -90,7 +90,7 @@ class Server:
         method, params = message.get("method"), message.get("params")
         if method == "initialize":
             self.send(id=message["id"], result={"capabilities": CAPABILITIES})
-        elif method == "initialized":
+        elif method in ("initialized", "treecoder/refresh"):
             self._report(label="ready")
         elif method in ("textDocument/didOpen", "textDocument/didChange"):
             document = params["textDocument"]

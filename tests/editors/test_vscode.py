@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import runpy
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ import pytest
 from filelock import FileLock
 from playwright.sync_api import expect, sync_playwright
 
+from tests.editors.installing import python_without_wheels, write_wheel, write_wheel_of_pip
 from tests.editors.scripted import AUTOMATIC, INVOKED, Script
 from tests.editors.vscode import code_server, launch, until, write_json
 
@@ -21,6 +23,11 @@ pytestmark = pytest.mark.xdist_group("vscode")
 
 EXTENSION = Path(__file__).parents[2] / "editor-clients/vscode"
 WITH_SERVER = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+WITHOUT_SERVER = {
+    "PATH": os.pathsep.join(
+        it for it in os.get_exec_path() if not shutil.which("treecoder", path=it)
+    )
+}
 SETTLE_MS = 700
 """How long a test waits to see that nothing is sent."""
 
@@ -73,7 +80,7 @@ def start(extensions, tmp_path_factory):
             args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
         )
 
-        def start(folder, **options):
+        def start(folder, extensions=extensions, **options):
             return launch(browser, tmp_path_factory.mktemp("code"), extensions, folder, **options)
 
         yield start
@@ -286,6 +293,32 @@ def test_the_status_bar_names_only_the_checks_that_the_suggestion_passed(scripte
             code.expect_status("Passed syntax: price.*Passed no check: cost")
 
 
+def test_the_status_of_a_request_goes_when_the_cursor_leaves_its_place(scripted):
+    code, _ = scripted
+    code.open("leaving.py", "a = 1\nx =‸\n")
+    code.type(" ")
+    code.expect_status("TreeCoder: unsure")
+    code.page.wait_for_timeout(SETTLE_MS)
+    assert "unsure" in code.status_text()
+    code.press("ArrowUp")
+    code.expect_status("TreeCoder: ready")
+
+
+def test_a_command_in_an_error_can_be_copied_from_the_status(scripted):
+    code, script = scripted
+    code.open("missing.py", "‸")
+    until(lambda: ("missing.py", 0, 0) in script.rests() and script.received("treecoder/refresh"))
+    message = 'It is missing. Run: "/a  &amp; <b>/python" -m pip install "treecoder-lsp[gguf]"'
+    error = {"state": "error", "label": "error", "message": message}
+    script.send(method="treecoder/status", params=error)
+    code.expect_status("TreeCoder: error")
+    code.command("TreeCoder: Show Status")
+    page = code.page.frame_locator("iframe.webview").frame_locator("#active-frame")
+    assert page.locator("p").first.inner_text() == message
+    code.command("View: Close Editors in Other Groups")
+    expect(code.page.locator(".editor-group-container")).to_have_count(1)
+
+
 def test_a_late_suggestion_is_fetched_as_an_automatic_one_unless_dismissed(scripted):
     code, script = scripted
     code.open("late.py", "x =‸\n")
@@ -376,6 +409,45 @@ def test_a_broken_model_is_named_and_only_the_users_settings_are_sent(start, tmp
         code.open("query.sql", "SELECT ‸")
         code.expect_status("TreeCoder: error.*of/the/editor.*Set `model`")
         code.configure({}, status="TreeCoder: error.*of/the/project")
+        (tmp_path / "treecoder.toml").write_text('model = "/no/model/after/an/edit"')
+        code.expect_status("TreeCoder: error.*after/an/edit")
+
+
+def test_restricted_mode_says_how_to_trust_in_vs_code(start, tmp_path):
+    (tmp_path / "treecoder.toml").write_text('model = "/no/model/of/the/project"')
+    settings = {"treecoder.model": "/no/model/of/the/user"}
+    with start(tmp_path, settings=settings, trusted=False, environment=WITH_SERVER) as code:
+        code.open("main.py", "‸")
+        code.expect_status('Ignored model.*Run "Workspaces: Manage Workspace Trust"')
+        assert "treecoder trust" not in code.status_text()
+
+
+def test_the_installer_goes_on_to_a_python_that_has_the_wheels(start, extensions, tmp_path):
+    """With the real pip, and small stand-ins for the server's wheel and for torch."""
+    script, wheels = Script(tmp_path), tmp_path / "wheels"
+    own = shutil.copytree(extensions, tmp_path / "extensions")
+    (own / "extensions.json").unlink()  # It holds the old paths, and is written again.
+    [dist] = own.glob("treecoder.*/dist")
+    [shipped] = dist.glob("*.whl")
+    write_wheel(dist, *shipped.name.split("-")[:2], requires=["torch"], script=script.program)
+    write_wheel(wheels, "torch", "2.13.0")
+    write_wheel_of_pip(wheels)
+    config = tmp_path / "config"
+    (config / "pip").mkdir(parents=True)
+    (config / "pip/pip.conf").write_text(f"[install]\nfind-links = {wheels}\nno-compile = yes\n")
+    variables = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": "", "XDG_CONFIG_HOME": str(config)}
+    settings = {"python.selected": str(python_without_wheels(tmp_path / "other"))}
+    options = {"settings": settings, "environment": variables | WITHOUT_SERVER, "extensions": own}
+    with start(tmp_path / "shop", **options) as code:
+        code.open("main.py", "‸")
+        code.expect_status("TreeCoder: not installed.*other/python")
+        code.click("Install…")
+        code.click("Install for CPU")
+        expect(code.notifications).to_contain_text(re.compile(r"Python 3\.\d+ .*linux-other"))
+        code.expect_status("TreeCoder: ready")
+        [log] = code.home.glob("logs/*/*/treecoder.treecoder/TreeCoder.log")
+        until(lambda: re.search("(?is)no matching distribution.*torch", log.read_text()))
+        assert len([*code.home.glob("User/globalStorage/treecoder.treecoder/server-*")]) == 1
 
 
 def test_a_missing_server_is_offered_and_an_untrusted_one_does_not_run(start, tmp_path):
@@ -383,9 +455,7 @@ def test_a_missing_server_is_offered_and_an_untrusted_one_does_not_run(start, tm
     server.write_text(f"#!/bin/sh\ntouch '{trace}'\nexit 1\n")
     server.chmod(0o755)
     write_json(tmp_path / ".vscode/settings.json", {"treecoder.serverPath": "./server.sh"})
-    folders = os.environ["PATH"].split(os.pathsep)
-    bare = os.pathsep.join(it for it in folders if not shutil.which("treecoder", path=it))
-    with start(tmp_path, settings={}, trusted=False, environment={"PATH": bare}) as code:
+    with start(tmp_path, settings={}, trusted=False, environment=WITHOUT_SERVER) as code:
         code.open("notes.txt", "‸")
         expect(code.status).to_be_hidden()
         code.open("main.py", "‸")

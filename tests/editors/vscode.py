@@ -81,7 +81,7 @@ def launch(browser, home, extensions, folder, *, settings, trusted=True, environ
             expect.set_options(timeout=1000 * PATIENCE_S)
             page = context.new_page()
             page.goto(f"{url}?{urlencode({'folder': folder})}")
-            window = Window(page, folder)
+            window = Window(page, folder, home)
             window.click("Yes, I trust the authors" if trusted else "No, I don't trust the authors")
             yield window
     finally:
@@ -92,8 +92,8 @@ def launch(browser, home, extensions, folder, *, settings, trusted=True, environ
 
 
 class Window:
-    def __init__(self, page, folder: Path):
-        self.page, self.folder = page, folder
+    def __init__(self, page, folder: Path, home: Path):
+        self.page, self.folder, self.home = page, folder, home
         self.press, self.type = page.keyboard.press, page.keyboard.type
         self.status = page.locator('[id="treecoder.treecoder.status"]')
         self.notifications = page.locator(".notifications-toasts")

@@ -10,6 +10,9 @@ export interface Build {
 
 const CPU = { name: "CPU", download: "400 MB", disk: "1.5 GB" };
 
+/** An Intel Mac has no torch, and gets llama.cpp in its place. */
+export const COMPILES = process.platform === "darwin" && process.arch === "x64";
+
 /** PyPI's torch brings CUDA on Linux, and only there. */
 export const BUILDS: Build[] =
   process.platform === "linux"

@@ -15,7 +15,8 @@ import { selector } from "./documents";
 import { reportJumps } from "./jumps";
 import { ProgressNotifications, showMessage } from "./notifications";
 import { SUGGESTION_READY, SUGGESTION_WITHDRAWN } from "./protocol";
-import { type Settings, trustedFolder } from "./settings";
+import { refreshOnChanges } from "./refresh";
+import { type Settings, trustedFolder, trustVariables } from "./settings";
 import type { Suggestions } from "./suggestions";
 import type { Toggle } from "./toggle";
 
@@ -39,12 +40,13 @@ export function createClient(
   const progress = new ProgressNotifications((token) =>
     client.sendNotification(WorkDoneProgressCancelNotification.type, { token }),
   );
+  // Relative paths and model names count from `cwd`, so it is never an untrusted folder.
+  const options = { cwd: folder ?? homedir(), env: { ...process.env, ...trustVariables() } };
   let hasRun = false;
   const client: LanguageClient = new QuietClient(
     "treecoder",
     "TreeCoder",
-    // Relative paths and model names count from here, so it is never an untrusted folder.
-    { command: program, args: ["serve"], options: { cwd: folder ?? homedir() } },
+    { command: program, args: ["serve"], options },
     {
       documentSelector: selector(),
       outputChannel: output,
@@ -72,10 +74,13 @@ export function createClient(
   client.onNotification(ShowMessageNotification.type, showMessage);
   client.onNotification(SUGGESTION_READY, (place) => void suggestions.onReady(place));
   client.onNotification(SUGGESTION_WITHDRAWN, (place) => void suggestions.onWithdrawn(place));
-  let jumps: Disposable | undefined;
+  let listeners: Disposable[] = [];
   client.onDidChangeState(({ newState }) => {
-    jumps?.dispose();
-    jumps = newState === State.Running ? reportJumps(client, toggle) : undefined;
+    for (const it of listeners) it.dispose();
+    listeners =
+      newState === State.Running
+        ? [reportJumps(client, toggle, suggestions), refreshOnChanges(client)]
+        : [];
     if (newState === State.Running) hasRun = true;
     else progress.closeAll();
   });

@@ -19,9 +19,11 @@ import { asText } from "./notifications";
 import type { PrivateEnvironment } from "./private-environment";
 import { EXPLAIN } from "./protocol";
 import type { Server } from "./server";
-import { trustedFolder } from "./settings";
+import { trustedFolder, trustVariables } from "./settings";
 import type { StatusBar } from "./status-bar";
 import type { Toggle } from "./toggle";
+
+const BESIDE = { viewColumn: ViewColumn.Beside, preserveFocus: true };
 
 interface CommandContext {
   server: Server;
@@ -32,7 +34,17 @@ interface CommandContext {
 }
 
 export function registerCommands(context: CommandContext): Disposable[] {
-  const all = { menu, toggle, implementHere, explain, doctor, showLog, restart, install };
+  const all = {
+    menu,
+    showStatus,
+    toggle,
+    implementHere,
+    explain,
+    doctor,
+    showLog,
+    restart,
+    install,
+  };
   return Object.entries(all).map(([name, command]) =>
     commands.registerCommand(`treecoder.${name}`, () => command(context)),
   );
@@ -44,6 +56,14 @@ async function menu({ bar }: CommandContext): Promise<void> {
     .map((it) => ({ label: it.title, command: it.command }));
   const choice = await window.showQuickPick(items, { title: bar.status.message });
   if (choice) await commands.executeCommand(choice.command);
+}
+
+/** The tooltip as a page, from which a command in a message can be copied. */
+function showStatus({ bar }: CommandContext): void {
+  const lines = bar.details.replaceAll("&", "&amp;").replaceAll("<", "&lt;").split("\n");
+  const page = lines.map((it) => `<p style="white-space: pre-wrap; overflow-wrap: anywhere">${it}`);
+  const { webview } = window.createWebviewPanel("treecoder", "TreeCoder's status", BESIDE);
+  webview.html = `<!doctype html>${page.join("</p>")}`;
 }
 
 async function toggle(context: CommandContext): Promise<void> {
@@ -65,9 +85,8 @@ async function implementHere(context: CommandContext): Promise<void> {
 async function explain(context: CommandContext): Promise<void> {
   if (!context.server.running) return warnUnavailable(context);
   const { html } = await context.server.running.sendRequest(EXPLAIN, {});
-  const place = { viewColumn: ViewColumn.Beside, preserveFocus: true };
   const options = { enableFindWidget: true, enableScripts: true, localResourceRoots: [] };
-  window.createWebviewPanel("treecoder", "TreeCoder's search", place, options).webview.html = html;
+  window.createWebviewPanel("treecoder", "TreeCoder's search", BESIDE, options).webview.html = html;
 }
 
 async function doctor(context: CommandContext): Promise<void> {
@@ -78,7 +97,10 @@ async function doctor(context: CommandContext): Promise<void> {
     ([key, value]) => `--set=${key}=${JSON.stringify(value)}`,
   );
   const args = ["doctor", ...flags, ...(folder ? ["--trust"] : [])];
-  const run = new ProcessExecution(server.program, args, { cwd: folder ?? homedir() });
+  const run = new ProcessExecution(server.program, args, {
+    cwd: folder ?? homedir(),
+    env: trustVariables(),
+  });
   const task = new Task({ type: "process" }, TaskScope.Workspace, "doctor", "TreeCoder", run);
   await tasks.executeTask(task);
 }
@@ -94,7 +116,7 @@ function restart({ server }: CommandContext): void {
 }
 
 async function install({ server, environment }: CommandContext): Promise<void> {
-  const build = await chooseBuild(environment.storage);
+  const build = await chooseBuild(environment.home);
   if (build) server.install(build);
 }
 

@@ -36,6 +36,7 @@ export function activate(context: ExtensionContext): void {
     suggestions,
     ...registerCommands({ server, environment, toggle, bar, output }),
     window.onDidChangeActiveTextEditor(follow),
+    window.onDidChangeWindowState(() => bar.draw()), // Another window may have used the toggle.
     workspace.onDidOpenTextDocument(follow), // Also fires when a file's language is changed.
     interpreter.onDidChange(() => {
       if (!server.program) server.restart(); // It may lie beside the new interpreter.

@@ -1,7 +1,7 @@
 /** Installing the server, as the user sees it: the size first, then progress that can be cancelled. */
 
 import { commands, ProgressLocation, window } from "vscode";
-import { BUILDS, type Build } from "./builds";
+import { BUILDS, type Build, COMPILES } from "./builds";
 import { asText } from "./notifications";
 import type { PrivateEnvironment } from "./private-environment";
 
@@ -15,6 +15,7 @@ export async function offerInstall(): Promise<void> {
 export async function chooseBuild(folder: string): Promise<Build | undefined> {
   const detail = [
     ...BUILDS.map((it) => `For ${it.name}: about ${it.download} to download, ${it.disk} on disk.`),
+    ...(COMPILES ? ["It compiles llama.cpp, with the tools from: xcode-select --install"] : []),
     "The first start then downloads the model, about 1 GB.",
     `The server goes into ${folder}.`,
   ].join("\n");
@@ -30,7 +31,7 @@ export async function install(environment: PrivateEnvironment, build: Build): Pr
   await window.withProgress(options, async (progress, cancellation) => {
     const abort = new AbortController();
     cancellation.onCancellationRequested(() => abort.abort());
-    const report = (line: string) => progress.report({ message: asText(line.slice(0, 100)) });
+    const report = (message: string) => progress.report({ message: asText(message) });
     await environment.install(build, { signal: abort.signal, report }).catch((error: Error) => {
       if (abort.signal.aborted) return;
       const remedy =

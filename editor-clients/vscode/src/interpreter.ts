@@ -11,6 +11,8 @@ import {
 } from "vscode";
 import { configuration } from "./settings";
 
+const PYTHON_EXTENSION = "ms-python.python";
+
 export class Interpreter implements Disposable {
   path?: string;
   private readonly changed = new EventEmitter<void>();
@@ -31,6 +33,14 @@ export class Interpreter implements Disposable {
     this.refresh();
   }
 
+  /** The selected interpreter, and then the others that the Python extension has found. */
+  all(): string[] {
+    const extension = extensions.getExtension<PythonExtension>(PYTHON_EXTENSION);
+    const known =
+      (workspace.isTrusted && extension?.isActive && extension.exports.environments.known) || [];
+    return [this.path, ...known.map((it) => it.executable.uri?.fsPath)].flatMap((it) => it ?? []);
+  }
+
   dispose(): void {
     this.listener?.dispose();
     this.changed.dispose();
@@ -38,7 +48,7 @@ export class Interpreter implements Disposable {
 
   private async refresh(): Promise<void> {
     const file = this.file;
-    const extension = extensions.getExtension<PythonExtension>("ms-python.python");
+    const extension = extensions.getExtension<PythonExtension>(PYTHON_EXTENSION);
     if (!extension || !workspace.isTrusted) return;
     try {
       const { environments } = await extension.activate();

@@ -4,6 +4,8 @@ import { Disposable, window, workspace } from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
 import { isServed } from "./documents";
 import { CURSOR } from "./protocol";
+import { refresh } from "./refresh";
+import type { Suggestions } from "./suggestions";
 import type { Toggle } from "./toggle";
 
 const REST_MS = 300;
@@ -11,7 +13,11 @@ const REST_MS = 300;
 const EDIT_MS = 50;
 
 /** Reports the cursor now, and after each jump until the result is disposed of. */
-export function reportJumps(client: LanguageClient, toggle: Toggle): Disposable {
+export function reportJumps(
+  client: LanguageClient,
+  toggle: Toggle,
+  suggestions: Suggestions,
+): Disposable {
   let timer: NodeJS.Timeout | undefined;
   let editedAtMs = -Infinity;
 
@@ -24,6 +30,7 @@ export function reportJumps(client: LanguageClient, toggle: Toggle): Disposable 
       selection.active,
     );
     client.sendNotification(CURSOR, params).catch(() => {}); // The client logs a failure.
+    if (!suggestions.wasAskedAtCursor) refresh(client); // Its status was for another place.
   };
   const sendAtRest = () => {
     clearTimeout(timer);

@@ -1,8 +1,9 @@
 /** Where the `treecoder` program is. */
 
 import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { resolve } from "node:path";
 import which from "which";
+import { Layout } from "./layout";
 import { configuration, trustedFolder } from "./settings";
 
 /** Finds the program. A wrong `serverPath` throws, since a fallback would hide the mistake. */
@@ -12,7 +13,8 @@ export async function locate(
 ): Promise<string | undefined> {
   const setting = configuration().get("serverPath", "").trim();
   if (setting === "") {
-    return firstProgram([installed, "treecoder", interpreter && beside(interpreter)]);
+    const beside = interpreter ? new Layout().programsOf(interpreter, "treecoder") : [];
+    return firstProgram([installed, "treecoder", ...beside]);
   }
   const program = await firstProgram([expanded(setting)]);
   if (program) return program;
@@ -27,10 +29,6 @@ async function firstProgram(names: (string | undefined)[]): Promise<string | und
     if (program) return program;
   }
   return undefined;
-}
-
-function beside(interpreter: string): string {
-  return join(dirname(interpreter), "treecoder");
 }
 
 /** A bare name is looked up on PATH. A relative path counts from the workspace, once trusted. */

@@ -1,25 +1,33 @@
-/** A Python environment in the extension's storage, with the wheel that the extension ships. */
+/** A Python environment of the extension's own, with the wheel that the extension ships. */
 
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
-import { createInterface } from "node:readline";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
 import type { ExtensionContext, LogOutputChannel } from "vscode";
 import type { Build } from "./builds";
 import type { Interpreter } from "./interpreter";
+import { Layout } from "./layout";
+import { missingWheel, PipProgress, unreachableIndex } from "./pip";
+import { type Python, usablePythons } from "./pythons";
+import { type RunOptions, runPython } from "./run-python";
 import server from "./server.json";
 
-const BIN = process.platform === "win32" ? "Scripts" : "bin";
-const PYTHONS = ["python3", "python", "py", "python3.14", "python3.13", "python3.12", "python3.11"];
+const LAYOUT = new Layout();
+/** Where a wheel is missing, pip must fail and not compile. llama-cpp-python never has one. */
+const WHEELS_ONLY = ["--only-binary=:all:", "--no-binary=llama-cpp-python"];
+/** Only named as advice, when no Python on the machine has the wheels. */
+const KNOWN_GOOD_PYTHON = "3.13";
+const GET_PYTHON = "Install it from python.org or, on Debian, with its venv package.";
 
 export interface InstallProgress {
   signal: AbortSignal;
-  report(line: string): void;
+  report(message: string): void;
 }
 
 export class PrivateEnvironment {
-  readonly storage: string;
+  /** The folder that holds the environment. */
+  readonly home: string;
+  private readonly prefix: string;
   /** The file that names the environment. Written last, so a failed install keeps the old one. */
   private readonly manifest: string;
 
@@ -28,32 +36,81 @@ export class PrivateEnvironment {
     private readonly interpreter: Interpreter,
     private readonly output: LogOutputChannel,
   ) {
-    this.storage = context.globalStorageUri.fsPath;
-    this.manifest = join(this.storage, "installed.json");
+    const storage = context.globalStorageUri.fsPath;
+    this.prefix = LAYOUT.environmentPrefix(storage, homedir());
+    this.home = dirname(this.prefix);
+    this.manifest = join(storage, "installed.json");
   }
 
   /** The installed server, unless another version of the extension installed it. */
   async program(): Promise<string | undefined> {
     const installed = await this.installed();
-    return installed?.wheel === server.wheel ? join(installed.folder, BIN, "treecoder") : undefined;
+    return installed?.wheel === server.wheel
+      ? LAYOUT.program(installed.folder, "treecoder")
+      : undefined;
   }
 
-  async install(build: Build, progress: InstallProgress): Promise<void> {
-    await mkdir(this.storage, { recursive: true });
-    const python = await this.findPython(progress);
-    const folder = await mkdtemp(join(this.storage, "server-"));
-    const pip = (...args: string[]) =>
-      this.run(join(folder, BIN, "python"), ["-m", "pip", "install", ...args], progress);
+  /** Installs with the first Python for which pip finds every wheel. */
+  async install(build: Build, { signal, report }: InstallProgress): Promise<void> {
+    for (const it of [this.home, dirname(this.manifest)]) await mkdir(it, { recursive: true });
+    const options = { cwd: this.home, signal, output: this.output };
+    const lacking: string[] = [];
+    report("Looking for Python");
+    for await (const python of usablePythons(this.interpreter.all(), options)) {
+      try {
+        return await this.installWith(python, build, options, report);
+      } catch (error) {
+        if (unreachableIndex(error)) {
+          throw new Error("pip cannot reach its package index. Check your network and proxy.");
+        }
+        const missing = missingWheel(error);
+        if (!missing) throw error;
+        lacking.push(`There is no wheel of ${missing} for ${python.name}.`);
+      }
+    }
+    const need = lacking.length
+      ? `${lacking.join(" ")} It needs another Python, such as the 64-bit ${KNOWN_GOOD_PYTHON}.`
+      : `It needs Python ${server.python} or later, with venv.`;
+    throw new Error(`${need} ${GET_PYTHON}`);
+  }
+
+  private async installWith(
+    python: Python,
+    build: Build,
+    options: RunOptions,
+    report: InstallProgress["report"],
+  ): Promise<void> {
+    const folder = await mkdtemp(this.prefix);
+    const pip = (args: string[], onLine?: RunOptions["onLine"]) =>
+      runPython(LAYOUT.program(folder, "python"), ["-m", "pip", "install", ...args], {
+        ...options,
+        onLine,
+      });
+    const progress = new PipProgress();
+    const fetch = (...args: string[]) => {
+      report(`Finding the packages for ${python.name}`);
+      return pip([...WHEELS_ONLY, "--progress-bar=raw", ...args], (line) => {
+        const message = progress.read(line);
+        if (message) report(message);
+      });
+    };
     let obsolete: string | undefined = folder;
     try {
-      await this.run(python, ["-m", "venv", folder], progress);
-      if (build.index) await pip("--index-url", build.index, server.torch);
-      await pip(this.context.asAbsolutePath(join("dist", server.wheel)));
+      report(`Making an environment with ${python.name}`);
+      await runPython(python.path, ["-m", "venv", folder], options);
+      await pip(["pip>=26"]); // Older ones resolve slowly, and report no progress to a pipe.
+      if (build.index) await fetch("--index-url", build.index, server.torch);
+      await fetch(this.context.asAbsolutePath(join("dist", server.wheel)));
       const earlier = await this.installed();
       await writeFile(this.manifest, JSON.stringify({ wheel: server.wheel, folder }));
       obsolete = earlier?.folder;
     } finally {
-      if (obsolete) await rm(obsolete, { recursive: true, force: true, maxRetries: 5 });
+      // On Windows, files that another window's server has loaded cannot be deleted.
+      if (obsolete) {
+        await rm(obsolete, { recursive: true, force: true, maxRetries: 5 }).catch((error) =>
+          this.output.warn(`${obsolete} is no longer needed, but was not deleted: ${error}`),
+        );
+      }
     }
   }
 
@@ -61,47 +118,5 @@ export class PrivateEnvironment {
     return readFile(this.manifest, "utf8")
       .then(JSON.parse)
       .catch(() => undefined);
-  }
-
-  private async findPython(progress: InstallProgress): Promise<string> {
-    const oldest = server.python.replace(".", ", ");
-    const probe = ["-c", `import ensurepip, sys; sys.exit(sys.version_info < (${oldest}))`];
-    for (const python of [this.interpreter.path ?? [], PYTHONS].flat()) {
-      try {
-        await this.run(python, probe, progress);
-        return python;
-      } catch {
-        progress.signal.throwIfAborted();
-      }
-    }
-    throw new Error(
-      `It needs Python ${server.python} or later with venv (on Debian, python3-venv). Install that.`,
-    );
-  }
-
-  /** Runs Python and logs its output. If it fails, throws its last error line. */
-  private async run(
-    python: string,
-    args: string[],
-    { signal, report }: InstallProgress,
-  ): Promise<void> {
-    this.output.info([python, ...args].join(" "));
-    const cwd = this.storage;
-    const child = spawn(python, ["-I", ...args], {
-      cwd,
-      signal,
-      stdio: ["ignore", "pipe", "pipe"],
-    });
-    let lastError = `${python} failed.`;
-    createInterface(child.stdout).on("line", (line) => {
-      this.output.info(line);
-      report(line);
-    });
-    createInterface(child.stderr).on("line", (line) => {
-      this.output.warn(line);
-      if (/^error/i.test(line)) lastError = line.replace(/\.?$/, ".");
-    });
-    const [status] = await once(child, "close");
-    if (status !== 0) throw new Error(lastError);
   }
 }

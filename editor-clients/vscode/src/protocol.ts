@@ -32,5 +32,6 @@ export interface Place {
 export const SUGGESTION_READY = new NotificationType<Place>("treecoder/suggestionReady");
 export const SUGGESTION_WITHDRAWN = new NotificationType<Place>("treecoder/suggestionWithdrawn");
 export const CURSOR = new NotificationType<TextDocumentPositionParams>("treecoder/cursor");
+export const REFRESH = new NotificationType<object>("treecoder/refresh");
 export const STATUS = new NotificationType<Status>("treecoder/status");
 export const EXPLAIN = new RequestType<object, { html: string }, void>("treecoder/explain");

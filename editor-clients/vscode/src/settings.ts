@@ -23,6 +23,14 @@ export function userSettings(): Settings {
   return settings;
 }
 
+/** What the server says of an untrusted folder. Its own advice needs `treecoder` on PATH. */
+export function trustVariables(): Record<string, string> {
+  const remedy = workspace.workspaceFolders?.length
+    ? 'Run "Workspaces: Manage Workspace Trust", and trust the workspace.'
+    : 'Run "File: Open Folder", and trust the folder.';
+  return { TREECODER_TRUST_REMEDY: remedy };
+}
+
 /** The open folder, if trusted. A window with no folder has none, though VS Code trusts it. */
 export function trustedFolder(): string | undefined {
   return workspace.isTrusted ? workspace.workspaceFolders?.[0]?.uri.fsPath : undefined;

@@ -14,6 +14,8 @@ export class StatusBar implements Disposable {
     label: "starting",
     message: "TreeCoder starts when you open a Python, SQL or Rust file.",
   };
+  /** The tooltip's text. */
+  details = this.status.message;
   private readonly item = window.createStatusBarItem("status", StatusBarAlignment.Right);
 
   constructor(
@@ -34,6 +36,7 @@ export class StatusBar implements Disposable {
     const serves = document !== undefined && isServed(document);
     commands.executeCommand("setContext", "treecoder.serves", serves);
     if (!serves) {
+      this.details = details(this.status);
       this.item.hide();
       return;
     }
@@ -44,10 +47,11 @@ export class StatusBar implements Disposable {
       status.state === "ready" && status.notes?.length ? "$(warning)" : ICONS[status.state];
     const suffix = best ? ` · ${best.checks.join(", ") || "unchecked"}` : "";
     this.item.text = `${icon} TreeCoder: ${status.label}${suffix}`;
-    this.item.tooltip = details(
+    this.details = details(
       status,
       document.languageId === "python" && this.interpreter.effectivePath,
     );
+    this.item.tooltip = this.details;
     this.item.backgroundColor =
       status.state === "error" ? new ThemeColor("statusBarItem.errorBackground") : undefined;
     this.item.show();

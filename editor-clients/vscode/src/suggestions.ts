@@ -33,6 +33,10 @@ export class Suggestions implements Disposable {
 
   constructor(private readonly toggle: Toggle) {}
 
+  get wasAskedAtCursor(): boolean {
+    return this.latest !== undefined && isDeepStrictEqual(this.latest.place, cursorPlace());
+  }
+
   /** The middleware that every request passes. */
   readonly provide: Provide = async (document, position, context, token, next) => {
     if (this.toggle.isOff) return [];
