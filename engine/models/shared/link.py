@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from threading import Event, Thread
 
-from ...background import POLL_S
+from ...background import POLL_S, Job, wait_for
 from ..base import Interrupted, ModelError, Paths, Report, Stop
 from . import wire
 from .launch import Launcher
@@ -68,10 +68,7 @@ class Link:
     def _exchange(
         self, request: Message, arrays: list[object], stop: Stop
     ) -> tuple[Message, list[bytes]]:
-        try:
-            connection = self._spare.pop()
-        except IndexError:
-            connection = self._launcher.place.connect()
+        connection = self._connection(stop)
         try:
             wire.send(connection, request, arrays)
             while not stop() and not connection.poll(POLL_S):
@@ -86,6 +83,15 @@ class Link:
             raise
         self._spare.append(connection)
         return reply
+
+    def _connection(self, stop: Stop) -> Connection:
+        """One that no other call uses. Opening one waits for the process, which may hang."""
+        with suppress(IndexError):
+            return self._spare.pop()
+        opening = Job(self._launcher.place.connect).start("model connection")
+        if not wait_for(opening, lambda: opening.age_s > STOPPING_S and stop()):
+            raise Interrupted
+        return opening.result()
 
     def _wait_until_up(self, stop: Stop) -> Connection:
         while not (lease := self._lease):
