@@ -490,6 +490,44 @@ def test_a_late_suggestion_is_fetched_only_where_it_is_still_wanted(fresh, scrip
         assert triggers_after_announcing() == [AUTOMATIC]
 
 
+def test_it_uses_no_module_that_neovim_may_change_within_a_version(fresh):
+    """`vim.range` took other arguments in 0.12.0 than in 0.12.2."""
+    sources = (REPOSITORY / "editor-clients/neovim/lua").rglob("*.lua")
+    used = {name for it in sources for name in re.findall(r"\bvim\.(\w+)", it.read_text("utf-8"))}
+    modules = Path(fresh.api.eval("$VIMRUNTIME"), "lua/vim").glob("*.lua")
+    experimental = {it.stem for it in modules if "experimental" in it.read_text("utf-8").lower()}
+    assert "lsp" in used and experimental and not used & experimental
+
+
+def test_ghost_text_that_starts_like_the_rest_of_a_wide_line(fresh, script):
+    script.answer({"f('é語', g(": ") + 1"})
+    fresh.edit("f('é語', g(‸), 'ü')\n")
+    fresh.sees("g() + 1), 'ü')")
+    fresh.type("\t")
+    fresh.until(lambda: fresh.text() == "f('é語', g() + 1), 'ü')\n")
+
+
+def test_the_status_is_refreshed_when_the_settings_may_have_changed(fresh, script):
+    fresh.edit("x = ‸\n")
+    fresh.until(lambda: script.requests("x = "))
+    for line in "write notes.txt", "write treecoder.toml", "doautocmd FocusGained":
+        fresh.api.command(f"silent {line}")
+    fresh.has_read(script)
+    assert len(script.received("treecoder/refresh")) == 2
+
+
+def test_a_long_command_in_an_error_can_be_copied_from_the_status(fresh, script):
+    command = f'/home/{"long " * 40}/python -m pip install "treecoder-lsp[gguf]"'
+    fresh.edit("x = ‸\n")
+    fresh.until(lambda: script.requests("x = "))
+    error = {"state": "error", "label": "error", "message": f"It is missing. Run: {command}"}
+    script.send(method="treecoder/status", params=error)
+    fresh.sees("(:TreeCoder status)")
+    fresh.command("TreeCoder status")
+    fresh.sees('"treecoder-lsp[gguf]"')
+    assert f"Run: {command}\n" in fresh.text()
+
+
 def test_a_withdrawn_suggestion_gives_way_to_the_next_answer(fresh, script):
     script.answer({"x = ": "prize"})
     fresh.edit("x = ‸\n")
@@ -586,7 +624,7 @@ def test_a_broken_set_up_says_what_is_wrong(fresh):
 def test_checkhealth_reports_the_doctor_with_the_editors_settings(nvim, small_model_folder):
     nvim.api.command("silent checkhealth treecoder")
     report = nvim.until(lambda: "treecoder doctor" in nvim.text() and nvim.text())
-    nvim.api.command("tabclose")
+    nvim.api.command("bwipeout")
     assert small_model_folder.name in report.partition("treecoder doctor")[2]
     assert "ERROR" not in report
 

@@ -14,13 +14,23 @@ local function completor_of(buf)
   return require("vim.lsp._capability").all.inline_completion.active[buf]
 end
 
+---@param cursor treecoder.Cursor
+---@return lsp.Position # A byte column of the cursor's line.
+local function position(cursor, col, encoding)
+  local line = vim.api.nvim_buf_get_lines(cursor.buf, cursor.row, cursor.row + 1, true)[1]
+  return { line = cursor.row, character = vim.str_utfindex(line, encoding, col) }
+end
+
 ---@param item treecoder.Item
 ---@param cursor treecoder.Cursor
 local function to_lsp(item, cursor, encoding)
   -- Neovim takes a match with the rest of the line for typed text, unless that rest is replaced.
   local rest = item.text:byte() == cursor.after:byte() and cursor.after:match("^[^\n]*") or ""
-  local range = vim.range(cursor.buf, cursor.row, cursor.col, cursor.row, cursor.col + #rest)
-  return { insertText = item.text .. rest, range = range:to_lsp(encoding), command = item.command }
+  local range = {
+    start = position(cursor, cursor.col, encoding),
+    ["end"] = position(cursor, cursor.col + #rest, encoding),
+  }
+  return { insertText = item.text .. rest, range = range, command = item.command }
 end
 
 ---@param client vim.lsp.Client

@@ -151,10 +151,19 @@ function M.restart()
   attach_all()
 end
 
+---Ask for the status, since the settings or the model's files may have changed.
+local function refresh()
+  local client = M.client()
+  if client and client.initialized then
+    client:notify("treecoder/refresh", vim.empty_dict())
+  end
+end
+
 function M.watch(group)
-  local function on(events, callback)
+  local function on(events, callback, pattern)
     vim.api.nvim_create_autocmd(events, {
       group = group,
+      pattern = pattern,
       callback = function(event)
         callback(event.buf)
       end,
@@ -166,6 +175,8 @@ function M.watch(group)
   on("BufEnter", function(buf)
     return M.client() and attach(buf)
   end)
+  on({ "FocusGained", "ShellCmdPost", "TermLeave" }, refresh)
+  on("BufWritePost", refresh, "*.toml")
 
   local wanted = { options.command("serve"), options.current.settings }
   if M.client() and vim.deep_equal(started_with, wanted) then
