@@ -2,6 +2,7 @@
 
 import gc
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import torch
 import transformers
 from tokenizers import Tokenizer
 
-from .. import ModelOptions, hub
+from .. import CACHE_MB, ModelOptions, hub
 from ..base import ModelError, Report
 from ..local import (
     MIN_SLOTS,
@@ -30,6 +31,8 @@ from .weights import first_line
 
 CORES = torch.get_num_threads()
 """The cores as torch counts them, before a model has set its number of threads."""
+WANTED_SLOTS = 3072
+"""A prompt's context gets at most half of the KV cache, and its usual length is half of this."""
 
 
 @torch.inference_mode()
@@ -44,8 +47,7 @@ def load(options: ModelOptions, report: Report) -> LocalModel:
         tokenizer = _tokenizer(folder)
         size = config.get_text_config().vocab_size
         vocabulary = read_vocabulary(tokenizer, size, hub.tokenizer_config(folder))
-        row_cache_bytes, kv_bytes = split_cache(options.cache_mb, size)
-        loader = _Loader(name, folder, config, vocabulary, options.kernel, kv_bytes, report)
+        loader = _Loader(name, folder, config, vocabulary, options.kernel, options.cache_mb, report)
         loaded = loader.on_device_or_cpu(device)
     except ModelError:
         raise
@@ -60,7 +62,7 @@ def load(options: ModelOptions, report: Report) -> LocalModel:
     return LocalModel(
         loaded.runtime,
         vocabulary,
-        row_cache_bytes=row_cache_bytes,
+        row_cache_bytes=split_cache(options.cache_mb, size)[0],
         description=f"{name} on {loaded.device} ({loaded.kernels})",
         revision=lambda: hub.revision(folder),
         notes=[*notes, *loaded.notes, *chat_notes],
@@ -91,7 +93,7 @@ class _Loader:
     config: Any
     vocabulary: Vocabulary
     kernel: str
-    kv_bytes: int
+    cache_mb: int
     report: Report
 
     def on_device_or_cpu(self, device: torch.device) -> _Loaded:
@@ -121,7 +123,21 @@ class _Loader:
         trial.read_on_cpu(lambda text: Decoder(checkpoint, CPU).read_exactly(text))
         decoder = Decoder(checkpoint, device)
         weights, notes = load_weights(decoder, self.vocabulary, self.kernel, self.report)
-        slots = max(MIN_SLOTS, self.kv_bytes // decoder.new_cache(1).nbytes)
+        slot_bytes = decoder.new_cache(1).nbytes
+
+        def slots_in(cache_mb: int) -> int:
+            return max(MIN_SLOTS, split_cache(cache_mb, self.config.vocab_size)[1] // slot_bytes)
+
+        slots, wanted = (
+            slots_in(self.cache_mb),
+            min(WANTED_SLOTS, self.config.max_position_embeddings),
+        )
+        if slots < wanted and self.cache_mb >= CACHE_MB:  # A smaller cache is the user's choice.
+            enough = next(it for it in count(CACHE_MB, CACHE_MB // 2) if slots_in(it) >= wanted)
+            notes.append(
+                f"The KV cache holds only {slots} tokens of {self.name}, so its prompts are cut "
+                f"short. Set `cache_mb` to {enough} or more."
+            )
         return _Loaded(LeanRuntime(decoder, weights, slots), device, str(weights.choice), notes)
 
     def _generic(self, device: torch.device, trial: Trial) -> _Loaded:

@@ -167,6 +167,16 @@ def test_an_interrupted_pass_does_not_spoil_other_prompts(tmp_path):
         assert_matches(model, network, [asked, interrupted])
 
 
+def test_a_default_cache_that_is_too_small_for_the_model_is_named_with_a_size_that_fits(tmp_path):
+    wide = {"num_hidden_layers": 28, "num_key_value_heads": 8, "head_dim": 128}  # Qwen3-0.6B's.
+    shape = {"hidden_size": 8, "num_attention_heads": 8, "max_position_embeddings": 40960}
+    save_checkpoint(tmp_path, "qwen3", **wide | shape)
+    [note] = load_model(str(tmp_path), kernel="float32").notes
+    assert "holds only 2048 tokens" in note
+    assert note.endswith("Set `cache_mb` to 768 or more.")
+    assert not load_model(str(tmp_path), kernel="float32", cache_mb=768).notes
+
+
 def test_a_path_beyond_the_sliding_window_is_refused(tmp_path):
     save_checkpoint(tmp_path, "mistral", sliding_window=100)
     with pytest.raises(ModelError, match="1 to 100 tokens, and was given 101"):
