@@ -81,7 +81,7 @@ class StringExpression:
 def expression_at(
     syntax: StringSyntax, source: str, code: str, offset: int
 ) -> StringExpression | None:
-    """The expression of the literal whose opening quote is at `offset`. `code` is `source` masked."""
+    """The expression around the literal that opens at `offset`. `code` is `source` masked."""
     start, end = _statement_span(syntax, code, offset)
     found = _read(syntax, source[start:end], code[start:end], offset - start)
     if found is None:
@@ -176,7 +176,7 @@ def _use(node: Node, syntax: StringSyntax) -> tuple[Use, str]:
     if parent is None:
         return Use.OTHER, ""
     if parent.type in _ARGUMENTS and parent.parent:
-        function = "".join(_field(parent.parent, "function").split())
+        function = re.sub(r"\s|::<.*>", "", _field(parent.parent, "function"))
         receiver, _, method = function.rpartition(".")
         is_appended = receiver and method in _APPENDING_METHODS
         return (Use.APPENDED, receiver) if is_appended else (Use.ARGUMENT, function)

@@ -40,7 +40,7 @@ class LineEnding:
         if first.strip() and self._is_before_statement():
             return self._end(first, -math.inf, "runs into the code after the cursor")
         has_code_after = self._context.code_after.partition("\n")[0].strip()
-        if has_code_after or (self._context.masked.literal and self._context.rest.strip()):
+        if self._context.rest.strip() and (has_code_after or self._context.masked.literal):
             return self._end(first, NO_OVERLAP_LOGW, "does not meet the text after the cursor")
         return self._end(first)
 

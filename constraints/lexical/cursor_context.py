@@ -158,7 +158,7 @@ def with_typed(context: CursorContext, text: str) -> CursorContext:
     return replace(context, before=context.before + text, masked=masked)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=16)  # A query within a string has contexts of its own.
 def _scan(lexicon: Lexicon, above: str, below: str) -> CursorContext:
     kept, is_cut_above = _text_above(lexicon, above)
     before = _encodable(kept)

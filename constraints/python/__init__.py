@@ -24,7 +24,7 @@ from .syntax.window import PythonWindow
 from .types.program import PythonProgram
 
 _PROSE = Prose({word.lower() for word in (*keyword.kwlist, *keyword.softkwlist, "type")})
-_STRINGS = StringSyntax(GRAMMAR, LEXICON, r"(?<!\\)\n|;", HEADER, has_docstrings=True)
+STRINGS = StringSyntax(GRAMMAR, LEXICON, r"(?<!\\)\n|;", HEADER, has_docstrings=True)
 
 _CODE = Language(
     name="python",
@@ -47,4 +47,4 @@ _CODE = Language(
     lexicon=lambda site: LEXICON,
     read_cell=cell_as_python,
 )
-PYTHON = with_sql_in_strings(_CODE, _STRINGS)
+PYTHON = with_sql_in_strings(_CODE, STRINGS)

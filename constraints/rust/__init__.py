@@ -21,7 +21,7 @@ from .types.program import RustProgram
 
 # In code, only these keywords follow a capitalised first word. Macros take any words.
 _PROSE = Prose({"as", "dyn", "else", "for", "if", "in", "let", "where"}, free_form=r"!(?: *\w+)?")
-_STRINGS = StringSyntax(GRAMMAR, LEXICON, r"[;{}]", HEADER)
+STRINGS = StringSyntax(GRAMMAR, LEXICON, r"[;{}]", HEADER)
 
 _CODE = Language(
     name="rust",
@@ -45,4 +45,4 @@ _CODE = Language(
     doctor_checks=doctor_checks,
     line_comment="//",
 )
-RUST = with_sql_in_strings(_CODE, _STRINGS)
+RUST = with_sql_in_strings(_CODE, STRINGS)

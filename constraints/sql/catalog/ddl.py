@@ -14,7 +14,7 @@ from operator import itemgetter
 from typing import Self
 
 from ...lexical.lexicon import Lexicon
-from ..dialects import lexicon_of
+from ..dialects import OPAQUE, lexicon_of
 from .mentions import mentioned_tables
 from .search_path import SearchPath, may_set_path, search_paths
 from .tables import AddColumn, Change, Column, Create, Drop, DropColumn, Name, Script, Table
@@ -41,7 +41,7 @@ _END = re.compile(r"(?i);|\n[ \t]*(?:go|insert|grant|alter\s+table|drop\s+(?:tab
 _COPIED_ROWS = re.compile(r"(?ms)^COPY [^\n]* FROM stdin;$.*?(?:^\\\.$|\Z)")
 _VERSIONED = re.compile(r"(?s)/\*!\d{5}(.*?)(?:\*/|\Z)")
 """A comment that MySQL runs. Its dumps hold their views in these."""
-_UNDECODED = "\N{LATIN LETTER ALVEOLAR CLICK}"
+_UNDECODED = OPAQUE
 """Stands for bytes that cannot be decoded. Unlike U+FFFD it is a letter, so names stay whole."""
 
 _PART = r'(?:"~*"|(?<![\w\]])\[[^\]\n]*\]|[\w$#@]+)'
@@ -86,6 +86,7 @@ class Word(str):
 @lru_cache(maxsize=32)
 def read_ddl(script: str, dialect: str) -> Script:
     """Read a script's changes, leaving out each name that holds U+FFFD."""
+    is_undecoded = "\ufffd" in script  # Else the same letter stands for a template's field.
     script = script.replace("\0", " ").replace("\ufffd", _UNDECODED)
     script = _COPIED_ROWS.sub("", script) if "FROM stdin;" in script else script
     script = _VERSIONED.sub(r"\1", script)
@@ -99,8 +100,8 @@ def read_ddl(script: str, dialect: str) -> Script:
     legible = tuple(_without_garbled_names(changes))
     head = script[:MAX_MENTION_CHARS] if changes else ""
     mentions = frozenset(it.key for it in mentioned_tables(head, lexicon.mask(head).code))
-    is_garbled = legible != changes
-    read = Script(legible, is_partial=is_garbled, is_garbled=is_garbled, mentions=mentions)
+    is_cut = legible != changes
+    read = Script(legible, is_partial=is_cut, is_garbled=is_cut and is_undecoded, mentions=mentions)
     return replace(read, search_path=paths[-1][1].namespaces)
 
 

@@ -7,6 +7,7 @@ from .database import DATABASES
 from .dbt import DBT
 from .foreign import FOREIGN_MIGRATIONS
 from .orm import ALEMBIC, DJANGO_MIGRATIONS, DJANGO_MODELS, SQLALCHEMY_MODELS
+from .programs import PROGRAMS
 from .scripts import SCRIPTS
 
 SOURCES = (
@@ -17,5 +18,6 @@ SOURCES = (
     DJANGO_MIGRATIONS,
     DBT,
     DATABASES,
+    PROGRAMS,
     FOREIGN_MIGRATIONS,
 )

@@ -28,7 +28,7 @@ SCRIPT_SUFFIXES = (
 _SNAPSHOT = re.compile(
     r"(?i)(?<![a-z])(?:schemas?|structure|ddl|tables|dump)(?![a-z])|(?:^|/)(?:db|database)\.[^/]*$"
 )
-_SIDELINE = re.compile(
+SIDELINE = re.compile(
     r"(?i)(?<![a-z])(?:tests?|testdata|fixtures?|examples?|docs?|scratch|te?mp|ad.?hoc)(?![a-z])"
 )
 _TOO_LARGE = (
@@ -99,8 +99,8 @@ def _is_whole_schema(scripts: Mapping[PurePath, Script]) -> bool:
     migrations, groups = list[Script](), defaultdict[object, list[Script]](list)
     for path, script in scripts.items():
         if is_migration(path, script):
-            migrations += [] if _SIDELINE.search(str(path.parent)) else [script]
-        elif _SIDELINE.search(str(path)):
+            migrations += [] if SIDELINE.search(str(path.parent)) else [script]
+        elif SIDELINE.search(str(path)):
             continue
         elif _SNAPSHOT.search(path.as_posix()) and script.declared:
             return True

@@ -9,12 +9,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ....engine import Constraint
+from ....engine import Constraint, Ending
 from ...language import Language, Site
+from ...lexical.cursor_context import cursor_context
 from ...strings import StringSyntax
+from ..catalog import sql_site
+from ..doctor import provenance
 from ..schema import schema
 from ..syntax.window import syntax
 from .constraint import EmbeddedSchema, EmbeddedSyntax, Layered
+from .ending import QueryEnding
 from .excerpt import Host
 from .preamble import schema_comments
 from .routines import Routines
@@ -24,7 +28,12 @@ from .strings import Strings
 def with_sql_in_strings(language: Language, strings: StringSyntax) -> Language:
     """The language, with SQL's checks in its strings, and the schema in the prompt near them."""
     preamble = partial(schema_comments, strings, language.line_comment)
-    return replace(_hosting(language, partial(Strings, strings)), preamble=preamble)
+    hosting = _hosting(language, partial(Strings, strings))
+
+    def provenance_in_query(site: Site) -> str:
+        return provenance(sql_site(site, "")) if Strings(strings, site).queries("") else ""
+
+    return replace(hosting, preamble=preamble, provenance=provenance_in_query)
 
 
 def with_sql_in_routines(language: Language) -> Language:
@@ -41,6 +50,9 @@ def _hosting(language: Language, host: Callable[[Site], Host]) -> Language:
         inner = EmbeddedSchema(host(site), partial(schema, is_embedded=True))
         return Layered(own["schema"](site), inner) if "schema" in own else inner
 
-    return replace(
-        language, constraints={**own, "syntax": layered_syntax, "schema": layered_schema}
-    )
+    def ending(site: Site) -> Ending:
+        near = cursor_context(language.lexicon(site), site)
+        return QueryEnding(language.ending(site), host(site), near)
+
+    constraints = {**own, "syntax": layered_syntax, "schema": layered_schema}
+    return replace(language, constraints=constraints, ending=ending)

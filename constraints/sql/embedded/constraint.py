@@ -66,7 +66,7 @@ class Embedded(Constraint[EmbeddedState]):
 
     def proposals(self, state: EmbeddedState, /) -> Collection[bytes] | None:
         text = state.written.decode(errors="ignore")
-        for query, inner in self._read(state, text).checked[-1:]:
+        for _, inner in self._read(state, text).checked[-1:]:
             if (texts := inner.constraint.proposals(inner.value)) is not None:
                 kind = type(texts) if isinstance(texts, list) else list
                 return kind(self._host.spelled(it.decode(), text).encode() for it in texts)
@@ -83,7 +83,8 @@ class Embedded(Constraint[EmbeddedState]):
         return replace(state, checked=tuple(checked))
 
     def _start_of(self, query: Query) -> ConstraintState:
-        query = replace(query, after=f"{query.after}\n;") if query.is_whole else query
+        if query.is_whole and ";" not in query.written.sql + query.after:
+            query = replace(query, after=f"{query.after}\n;")
         if (key := (query.before, query.after)) not in self._starts:
             constraint = self._build(self._host.site_of(query))
             self.has_private_proposals |= constraint.has_private_proposals
@@ -136,12 +137,9 @@ class EmbeddedSyntax(Embedded):
     name = "syntax"
 
     def check_query(self, query: Query, state: ConstraintState) -> Verdict:
-        if not query.is_whole:
-            return Verdict.abstained()
         rest, _, below = query.after.partition("\n")
-        if below.strip() and not rest.strip():  # Further lines may come between.
-            return state.check_line(state.text).verdict or Verdict.abstained()
-        return state.constraint.finish(state.value)
+        may_go_on = not query.is_whole or (below.strip() and not rest.strip())
+        return Verdict.abstained() if may_go_on else state.constraint.finish(state.value)
 
     def _read(self, state: EmbeddedState, text: str) -> EmbeddedState:
         state = super()._read(state, text)

@@ -42,8 +42,7 @@ def _is_near_sql(syntax: StringSyntax, before: str, after: str) -> bool:
     if OPEN_RUNNER.search(near.before[-200:]) or Strings(syntax, site).queries(""):
         return True
     headers = re.finditer(rf"(?m)^[ \t]*(?:{syntax.header})", near.code)
-    if (start := max((it.start() for it in headers), default=None)) is not None:
-        if _CONNECTION.search(near.code, start):
-            return True
+    if _CONNECTION.search(near.code, max((it.start() for it in headers), default=len(near.code))):
+        return True
     first = syntax.lexicon.code_start(near.before, max(0, len(near.before) - NEAR_CHARS))
     return bool(statements_in(syntax, near.before[first:] + near.after[:NEAR_CHARS])[1])

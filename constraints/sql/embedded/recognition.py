@@ -13,6 +13,7 @@ _QUERY_START = (
     r"|update\s+(?:\S+\s+){1,4}set\s)"
 )
 _DEFINITION = r"(?:create\s+(?:\w+\s+){0,3}(?:table|view)|alter\s+table)\s"
+_OTHER_START = r"(?:update|pragma|drop\s+(?:table|view|index))\s|begin(?:\s+\w+)?;"
 _RUNNER = (
     r"(?:_?execute\w*|exec_driver_sql|raw|RawSQL|prepare(?:_cached)?|fetch(?:row|val|_?one|_?all)?"
     r"|query_(?:as|scalar|row|map|one|opt|unchecked)\w*|sqlx::query|\w*(?i:sql)(?:_\w+)?)"
@@ -32,8 +33,8 @@ _NO_PROSE = {*KEYWORDS, "true", "false", "ilike", "nulls", "first", "last", "con
 _NO_PROSE |= {"returning", "recursive", "lateral", "natural", "time", "zone", "skip", "interval"}
 
 MAY_BE_SQL = re.compile(
-    rf"""(?i:["'](?:[\s(]|\\n?)*+(?:--|/\*|{_QUERY_START}|{_DEFINITION}|update\s))"""
-    rf"|\b{_RUNNER}!?\s*[(=]"
+    rf"""(?i:["'](?:[\s(]|\\n?)*+(?:--|/\*|{_QUERY_START}|{_DEFINITION}|{_OTHER_START}))"""
+    rf"|\b{_RUNNER}!?\s*(?:[(=]|::<)"
 )
 """A quick test of source code, which passes wherever a string of SQL starts."""
 OPEN_RUNNER = re.compile(r"""\b(?:execute\w*|read_sql\w*|sqlx::query\w*!?)\(\s*\w*#*["']+\Z""")

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 from ...language import Site
 from ...lexical.brackets import closing
 from ...lexical.cursor_context import CursorContext, cursor_context, with_typed
 from ...strings import Part, StringExpression, StringSyntax, Use, expression_at
 from ..catalog import sql_site
-from ..dialects import OPAQUE, lexes_unambiguously, lexicon_of
+from ..dialects import KEYWORDS, OPAQUE, lexes_unambiguously, lexicon_of
 from .excerpt import Excerpt, Query
 from .recognition import MAY_BE_SQL, is_definition, is_query
 
@@ -24,9 +25,12 @@ _FIELD = re.compile(
     r"\{\{|\}\}|\{(?:[^{}]|\{[^{}]*\})*+(?:\}|\Z)|%%|%(?:\(\w*\))?[sdrif](?![a-zA-Z])"
     r"|(?i:(?<=\bin )(?:[:@$]\w+|\?))"  # Drivers expand a list that is bound after IN.
 )
+_FIELD_AFTER_OPERAND = re.compile(rf"""(?<=[\w)?'"}}])\s+{re.escape(FIELD)}(?![\w.])""")
+_CLAUSE = re.compile(r"(?i)\b(?:select|update|into|set|values|from|join|where|by|having|limit)\b")
 _ESCAPE = re.compile(r"(?s)\\.")
 _ESCAPED = {"n": "\n", "t": "\t", "r": " ", "\n": "", "\\": "\\", '"': '"', "'": "'"}
 _UNSETTLED = re.compile(r"(?:\\|\{[^{}\n]*|%(?:\(\w*\)?)?)\Z")
+_WANT_AN_OPERAND = {*KEYWORDS, "ilike", "returning", "interval"} - {"asc", "desc", "null", "end"}
 _QUOTE = re.compile(r'(?<!~)"(?=~|")')
 _NEW_TABLE = re.compile(r"(?i)\b(create\s+(?:\w+\s+)?table)\s+(?!if\s)")
 _REMOVAL = re.compile(r"(?i)\b(?:drop\s+(?:table|view)|alter\s+table\s+\S+\s+drop)\b[^;]*")
@@ -71,7 +75,7 @@ class _Source:
         change = re.compile(rf"(?<![\w.]){name}\s*(?:(?::[^=;\n]*)?\+?=(?!=)|\.\s*push)")
         changes = [it.end() for it in change.finditer(self.code, start, appended.start)]
         found: list[StringExpression] = []
-        for at, end in reversed([*zip(changes, changes[1:], strict=False)]):
+        for at, end in reversed([*pairwise(changes)]):
             earlier = next(self.expressions(at, end), None)
             if earlier is None or earlier.name != appended.name:
                 break
@@ -151,6 +155,7 @@ def _queries(syntax: StringSyntax, near: CursorContext, text: str) -> list[Query
     for expression in expressions:
         earlier = source.earlier_parts(expression) if expression.use is Use.APPENDED else []
         excerpt = Excerpt.joined(map(source.excerpt, [*earlier, expression]))
+        excerpt = excerpt.sub(_FIELD_AFTER_OPERAND, _as_clause)
         if is_query(excerpt.sql, [*earlier, expression][0]):
             is_passed = expression.use is Use.ARGUMENT and source.code[expression.end :][:1] in ",)"
             is_written = with_typed(near, text).masked.literal is None
@@ -158,6 +163,19 @@ def _queries(syntax: StringSyntax, near: CursorContext, text: str) -> list[Query
             is_whole = is_passed and (is_written or bool(after.strip()))
             found.append(Query(before, written, after, is_whole, is_verbatim=not earlier))
     return found
+
+
+def _as_clause(field: re.Match[str]) -> str:
+    """Make a field parse that stands where no name can. It holds more joins or more conditions."""
+    head = field.string[max(0, field.start() - 2000) : field.start()]
+    if re.findall(r"\w*\Z", head[-20:])[0].lower() in _WANT_AN_OPERAND:
+        return field[0]
+    while (outer := re.sub(r"\([^()]*\)", "", head)) != head:
+        head = outer
+    clause = ["", *_CLAUSE.findall(head)][-1].lower()
+    if clause in ("from", "join"):
+        return f" CROSS JOIN {FIELD}"
+    return field[0] if clause in ("", "select", "update", "into") else f" /*{FIELD}*/"
 
 
 def statements_in(syntax: StringSyntax, text: str) -> tuple[list[str], list[str]]:
@@ -169,7 +187,7 @@ def statements_in(syntax: StringSyntax, text: str) -> tuple[list[str], list[str]
         for expression in source.expressions(max(done, first), hint.end()):
             done, sql = expression.end, source.excerpt(expression).sql
             if is_definition(sql, expression):
-                definitions.append(sql)
+                definitions.append(sql.replace(FIELD, OPAQUE))
             elif is_query(sql, expression):
                 queries.append(sql)
     return definitions, queries

@@ -152,8 +152,7 @@ class Schema(Constraint[SchemaState]):
         found, is_all = self._statements(text)
         if goes_on and is_all:
             found[-1] = found[-1].to_be_continued()
-        elif self._is_embedded and is_all and not found[-1].is_terminated:
-            found[-1] = _as_fragment(found[-1])
+        found = [*map(_as_embedded, found)] if self._is_embedded else found
         verdicts = [] if is_all else [UNSURE]
         for statement in (it for it in found if it.code.strip(" \t\n;")):
             is_cut = self._near.is_cut_below and not statement.is_terminated
@@ -219,8 +218,9 @@ def _is_filled_in(word: re.Match[str]) -> bool:
     return OPAQUE in word[0] or word.string.startswith("{", word.end())
 
 
-def _as_fragment(statement: Statement) -> Statement:
-    """Mark a statement as one that may go on. An operand that it lacks becomes a parameter."""
+def _as_embedded(statement: Statement) -> Statement:
+    """Mark a statement as embedded. An operand that it lacks at its end becomes a parameter."""
     operand = "\n:x" if dangling_word(statement.code) else ""
     source, code = statement.source + operand, statement.code + operand
-    return replace(statement, source=source, code=code, is_fragment=True)
+    end = min(statement.end, len(statement.code.rstrip()))
+    return replace(statement, source=source, code=code, end=end, is_embedded=True)

@@ -171,6 +171,9 @@ class NameResolver:
             is_built_in = key in SYSTEM_COLUMNS or is_row
             if is_row and symbols.dialect == "auto":
                 self._report(first, f"{first.name} is a table, not a column", is_sure=False)
+        if key == "excluded" and node.table and (insert := node.find_ancestor(exp.Insert)):
+            target = insert.this.this if isinstance(insert.this, exp.Schema) else insert.this
+            self._check_member(node.this, [self.scopes.source(target).table], first.name)
         if is_built_in:
             return
         is_parameter = any(key == it.name.lower() for it in node.root().find_all(exp.ColumnDef))

@@ -69,7 +69,8 @@ def sqlite_verdict(statement: Statement, symbols: SymbolTable) -> Verdict:
         if function in symbols.functions or _is_preexisting(error, statement, database):
             return Verdict.abstained(f"the file had this error already ({error})")
     may_be_mended = statement.is_in_progress and not statement.is_terminated and not function
-    if may_be_mended or not is_sure or _OPTIONAL_FUNCTIONS.match(error):
+    may_be_defined = _OPTIONAL_FUNCTIONS.match(error) or (function and statement.is_embedded)
+    if may_be_mended or may_be_defined or not is_sure:
         return penalty(error)
     return Verdict.rejected(error)
 
