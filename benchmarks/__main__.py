@@ -13,7 +13,7 @@ import psutil
 from treecoder.headless import SERVER
 
 from . import law, vetoes
-from .parts import fidelity, latency, quality, responsiveness, rust_holes, sql_holes
+from .parts import agreement, fidelity, latency, quality, responsiveness, rust_holes, sql_holes
 from .support.completers import (
     WHOLE_LINES,
     Completer,
@@ -27,11 +27,11 @@ from .support.report import append_records, print_table
 from .writing import measure as writing
 from .writing.functions import LANGUAGES
 
-NEED_PEER = ("writing", "typing", "holes", "sql", "rust")
+NEED_PEER = ("writing", "typing", "holes", "sql", "rust", "agreement")
 NEED_DATA = ("sql", "rust", "vetoes", "law")
 PARTS = (
     *("writing", "typing", "checks", "responsiveness", "holes", "sql", "rust"),
-    *("vetoes", "fidelity", "law"),
+    *("vetoes", "fidelity", "agreement", "law"),
 )
 SIDES = (TreeCoder.name, Peer.name)
 SYNTAX_ONLY = 'inline.constraints=["syntax"]'
@@ -134,6 +134,11 @@ async def main(options: argparse.Namespace) -> None:
         print_table("200 true Rust lines", ["types"], rust_rows)
     if "fidelity" in options.only:
         print_table("Against float32", SIDES[:1], fidelity.measure(options.threads))
+    if "agreement" in options.only:
+        async with start_peer(options.peer, options.threads) as peer:
+            file = options.peer / "peer-q8_0.gguf"
+            rows = await agreement.measure(peer, file, holes, options.threads)
+        print_table("Against llama-server", ["GGUF backend"], rows)
     if "law" in options.only:
         print(law.table(law.measure(options.data)))
 

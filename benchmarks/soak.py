@@ -18,6 +18,7 @@ import psutil
 
 from treecoder.headless import SERVER, Editor
 
+from .support.model_process import own_model_processes
 from .support.report import Row, print_table
 from .support.workday import ResponseLog, Typist, write_projects
 
@@ -31,11 +32,11 @@ HUNG_S = 180
 
 async def soak(command: Sequence[str], requests: int, seed: int) -> bool:
     memory: dict[int, Counter[str]] = {}
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch, own_model_processes() as models:
         root = Path(scratch).resolve()
         files, editor = (
             write_projects(root),
-            Editor(root, {"deep.budget_ms": 2000}, command=command),
+            Editor(root, {"deep.budget_ms": 2000}, command=command, env=models.env),
         )
         responses = ResponseLog(editor)
         async with editor:
@@ -43,7 +44,9 @@ async def soak(command: Sequence[str], requests: int, seed: int) -> bool:
             typist = Typist(editor, files, random.Random(seed))
             while len(responses.asked) < requests:
                 await asyncio.wait_for(typist.act(), HUNG_S)
-                memory[len(responses.asked)] = _megabytes(psutil.Process(editor.process.pid))
+                memory[len(responses.asked)] = _megabytes(
+                    psutil.Process(editor.process.pid), models.pids()
+                )
                 print(f"\r{len(responses.asked)} of {requests}", end="", file=sys.stderr)
             print(file=sys.stderr)
 
@@ -64,8 +67,8 @@ async def soak(command: Sequence[str], requests: int, seed: int) -> bool:
     return not any(wrong.values()) and late["All"] < (1 + MAX_GROWTH) * early["All"]
 
 
-def _megabytes(server: psutil.Process) -> Counter[str]:
-    sizes = Counter[str]()
+def _megabytes(server: psutil.Process, model_pids: list[int]) -> Counter[str]:
+    sizes = Counter(Model=sum(psutil.Process(it).memory_info().rss for it in model_pids))
     for process in server, *server.children(recursive=True):
         with suppress(psutil.Error):
             name = "Server" if process is server else Path(process.exe()).name

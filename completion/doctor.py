@@ -1,11 +1,14 @@
 """The checks of `treecoder doctor`, each of which tries one part of the set-up."""
 
 import json
+import math
 import shlex
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+
+import psutil
 
 from ..constraints import LANGUAGES
 from ..constraints.execution.sandbox import NoSandbox, Sandbox
@@ -13,6 +16,7 @@ from ..constraints.language import DoctorCheck
 from ..constraints.tools import build_cache
 from ..constraints.tools.checkers import CheckerUnavailable
 from ..engine import Model, ModelError
+from ..engine.models.llama.names import is_gguf
 from ..engine.passwords import hide_passwords
 from ..engine.search import ensure_suited
 from .config.keys import values_of
@@ -21,6 +25,7 @@ from .config.settings import Settings
 from .config.sources import Configuration
 from .config.workspace import log_file
 from .prompt.budget import context_budget, time_reading
+from .recommendation import Speed, largest_model
 from .request import Cursor, NothingToComplete, resolve
 
 LINE_TOKENS = 8
@@ -48,12 +53,12 @@ def examine_model(settings: Settings, report: Callable[[str], None]) -> Iterator
     try:
         model = load(model_options(settings), report)
         report("Timing the model")
-        speed = _speed(model, settings)
+        speeds = [*_speed(model, settings)]
     except ModelError as error:
         yield DoctorCheck.failed("model", error)
         return
     yield DoctorCheck("model", True, " ".join([f"{model.description}.", *model.notes]))
-    yield speed
+    yield from speeds
     for name, mode in ("inline", settings.inline), ("deep", settings.deep):
         try:
             ensure_suited(model, mode.build_strategy(), mode.build_expansion(model.vocabulary))
@@ -112,7 +117,7 @@ def _build_cache() -> DoctorCheck:
     return DoctorCheck("build cache", True, detail)
 
 
-def _speed(model: Model, settings: Settings) -> DoctorCheck:
+def _speed(model: Model, settings: Settings) -> Iterator[DoctorCheck]:
     def write_ms(path: list[int]) -> float:
         """Time one more token: the likeliest, as a remote model is quick only on its own text."""
         started = time.perf_counter()
@@ -133,5 +138,26 @@ def _speed(model: Model, settings: Settings) -> DoctorCheck:
     )
     if line_ms > inline.budget_ms:
         remedy = f"Raise `inline.budget_ms` to {2 * line_ms:.0f}, or choose a smaller `model`."
-        return DoctorCheck("speed", False, detail, remedy)
-    return DoctorCheck("speed", True, detail)
+        yield DoctorCheck("speed", False, detail, remedy)
+    else:
+        yield DoctorCheck("speed", True, detail)
+    if model.parameters:
+        reading = model.tokens_per_second or 1000 * prompt_tokens / prompt_ms
+        yield _recommendation(Speed(model.parameters, line_ms, reading), settings)
+
+
+def _recommendation(measured: Speed, settings: Settings) -> DoctorCheck:
+    budget_ms, memory_bytes = settings.inline.budget_ms, psutil.virtual_memory().total
+    found = largest_model(measured, budget_ms, memory_bytes, as_gguf=is_gguf(settings.model))
+    if not found:
+        detail = f"No size of Qwen2.5-Coder is expected to write a line in {budget_ms} ms here."
+        return DoctorCheck("recommended model", True, detail)
+    name, speed = found
+    detail = (
+        f"{name} is the largest that should fit this machine: about {speed.line_ms:.0f} ms for a "
+        f"line, of the {budget_ms} ms in `inline.budget_ms`."
+    )
+    is_in_use = math.isclose(speed.parameters, measured.parameters, rel_tol=0.1)
+    return DoctorCheck(
+        "recommended model", True, detail, "" if is_in_use else f'Set `model = "{name}"`.'
+    )

@@ -40,7 +40,7 @@ async def measure(treecoder: TreeCoder, holes: Sequence[Hole]) -> list[Row]:
         editor.protocol.notify(types.CANCEL_REQUEST, types.CancelParams(f"cancel-{index}"))
         await answer
         answers.append(time.perf_counter() - started)
-        stops.append(await _last_busy(psutil.Process(treecoder.pid)) - started)
+        stops.append(await _last_busy(psutil.Process(treecoder.pids[-1])) - started)
 
     return [
         Row(f"{label}, {len(seconds)} times: {name}, ms", [1000 * statistic(seconds)])

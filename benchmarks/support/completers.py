@@ -5,7 +5,7 @@ import json
 import re
 import socket
 import subprocess
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Protocol
@@ -15,6 +15,7 @@ import httpx2
 from treecoder.headless import SERVER, Document, Editor
 
 from .holes import Hole
+from .model_process import own_model_processes
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 NO_DEADLINE_MS = 600_000
@@ -24,7 +25,8 @@ WHOLE_LINES = 'suggest.length="line"'
 
 class Completer(Protocol):
     name: str
-    pid: int
+    pids: list[int]
+    """Its processes, checkers aside. The last one runs the model."""
 
     async def complete(self, hole: Hole, column: int) -> str | None:
         """The hole's line once the first suggestion at `column` is accepted, if one is shown."""
@@ -36,16 +38,16 @@ class Completer(Protocol):
 
 
 def peak_memory_mb(completer: Completer) -> int:
-    status = Path(f"/proc/{completer.pid}/status").read_text()
-    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) // 1024
+    statuses = (Path(f"/proc/{pid}/status").read_text() for pid in completer.pids)
+    return sum(int(re.findall(r"VmHWM:\s*(\d+)", it)[0]) for it in statuses) // 1024
 
 
 class TreeCoder:
     name = "TreeCoder"
 
-    def __init__(self, editor: Editor) -> None:
+    def __init__(self, editor: Editor, model_pids: Sequence[int]) -> None:
         self.editor = editor
-        self.pid = editor.process.pid
+        self.pids = [editor.process.pid, *model_pids]
         self._open: tuple[Hole, Document, int] | None = None
 
     def type_up_to(self, hole: Hole, column: int) -> Document:
@@ -75,7 +77,7 @@ class Peer:
     name = "llama.cpp"
 
     def __init__(self, pid: int, http: httpx2.AsyncClient) -> None:
-        self.pid, self._http = pid, http
+        self.pids, self._http = [pid], http
 
     async def complete(self, hole: Hole, column: int) -> str | None:
         return await self.complete_line(hole.around(hole.line[:column])[0])
@@ -102,6 +104,11 @@ class Peer:
                     written += json.loads(event.removeprefix("data: "))["content"]
         return typed + written.rstrip() if written.strip() else None
 
+    async def likeliest(self, tokens: Sequence[int]) -> int:
+        request = {"prompt": tokens, "n_predict": 1, "temperature": 0, "return_tokens": True}
+        response = await self._http.post("/completion", json=request)
+        return response.raise_for_status().json()["tokens"][0]
+
     def rest(self) -> None:
         """It does nothing between requests."""
 
@@ -120,10 +127,20 @@ async def start_treecoder(
     root: Path | None = None,
 ) -> AsyncIterator[TreeCoder]:
     settings = {"model": MODEL, "threads": threads, "inline": {"budget_ms": NO_DEADLINE_MS}}
+    async with start_server(root, settings, assignments, server) as treecoder:
+        yield treecoder
+
+
+@asynccontextmanager
+async def start_server(
+    root: Path | None, settings: Mapping[str, object], assignments: list[str], server: Sequence[str]
+) -> AsyncIterator[TreeCoder]:
+    """An editor whose server is ready, with a model process that no other has used."""
     command = [*server, *(f"--set={assignment}" for assignment in assignments)]
-    async with Editor(root, settings, command=command) as editor:
-        await editor.ready()
-        yield TreeCoder(editor)
+    with own_model_processes() as models:
+        async with Editor(root, settings, command=command, env=models.env) as editor:
+            await editor.ready()
+            yield TreeCoder(editor, models.pids())
 
 
 @asynccontextmanager

@@ -18,8 +18,8 @@ def adopt_orphans() -> None:
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def own_seconds(pid: int) -> float:
-    return sum(psutil.Process(pid).cpu_times()[:2])
+def own_seconds(pids: list[int]) -> float:
+    return sum(sum(psutil.Process(pid).cpu_times()[:2]) for pid in pids)
 
 
 def all_seconds() -> float:

@@ -19,8 +19,6 @@ from tempfile import TemporaryDirectory
 
 from rich.console import Console
 
-from treecoder.headless import Editor
-
 from ..support.completers import (
     MODEL,
     NO_DEADLINE_MS,
@@ -29,6 +27,7 @@ from ..support.completers import (
     TreeCoder,
     peak_memory_mb,
     start_peer,
+    start_server,
 )
 from ..support.report import Row, append_records, print_table
 from . import cpu, spider
@@ -110,12 +109,10 @@ async def _start(
     root: Path, language: Language, options: argparse.Namespace
 ) -> AsyncIterator[TreeCoder]:
     settings = {"model": MODEL} | ({"inline.budget_ms": NO_DEADLINE_MS} if options.no_clock else {})
-    command = [*options.server, *(f"--set={assignment}" for assignment in options.set)]
-    async with Editor(root, settings, command=command) as editor:
-        await editor.ready()
+    async with start_server(root, settings, options.set, options.server) as treecoder:
         if language.name == "rust":
-            await editor.trust()
-        yield TreeCoder(editor)
+            await treecoder.editor.trust()
+        yield treecoder
 
 
 async def _take_turn(
@@ -125,12 +122,12 @@ async def _take_turn(
     pace: Pace,
 ) -> Turn:
     await cpu.wait_until_quiet()
-    all_before, own_before = cpu.all_seconds(), cpu.own_seconds(completer.pid)
+    all_before, own_before = cpu.all_seconds(), cpu.own_seconds(completer.pids)
     buffer = open_file()
     writing = await write(buffer, function.body, pace)
     await buffer.close()
     await cpu.wait_until_quiet()
-    used = cpu.all_seconds() - all_before, cpu.own_seconds(completer.pid) - own_before
+    used = cpu.all_seconds() - all_before, cpu.own_seconds(completer.pids) - own_before
     return Turn(completer.name, function, writing, *used, peak_memory_mb(completer))
 
 

@@ -127,7 +127,7 @@ class RemoteSettings(SettingsTable):
 
 class Settings(SettingsTable):
     model: TrustedWorkspace[str] = Field(default="auto", min_length=1)
-    """The model: a Hugging Face id, a folder or a server's URL. A workspace needs trust for it."""
+    """A Hugging Face id, a folder, a GGUF file, `ollama:NAME:TAG` or a URL. It needs trust."""
     device: AnyWorkspace[Annotated[str, AfterValidator(str.lower)]] = "auto"
     """Where the model runs: `cpu`, `cuda`, `cuda:1` or `mps`. `auto` prefers an accelerator."""
     kernel: AnyWorkspace[Annotated[str, one_of("kernel", KERNEL_NAMES)]] = "auto"

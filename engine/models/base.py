@@ -47,6 +47,8 @@ class Model:
     """How to ask it a question. None for a base model."""
     description: str = "a model"
     """Which model this is and where it runs, for the user to see."""
+    parameters: int = 0
+    """How many weights it has. 0 if that is not known."""
     notes: Sequence[str] = ()
     """Fallbacks that were taken while loading, for the user to see."""
     is_remote: bool = False

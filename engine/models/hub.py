@@ -4,6 +4,7 @@ import errno
 import hashlib
 import io
 import json
+import math
 import os
 import re
 from collections.abc import Callable
@@ -22,6 +23,7 @@ from huggingface_hub.errors import (
     OfflineModeIsEnabled,
     RepositoryNotFoundError,
 )
+from safetensors import safe_open
 from tqdm import tqdm
 
 from .base import ModelError, ModelUnreachable, Report
@@ -47,6 +49,15 @@ def weight_files(folder: Path) -> list[Path]:
     if shards := read_json(folder / "model.safetensors.index.json").get("weight_map"):
         return sorted({folder / name for name in shards.values()})
     return sorted(folder.glob("*.safetensors"))
+
+
+def count_parameters(folder: Path) -> int:
+    count = 0
+    for file in weight_files(folder):
+        with safe_open(file, "numpy") as tensors:
+            names = tensors.keys()
+            count += sum(math.prod(tensors.get_slice(it).get_shape()) for it in names)
+    return count
 
 
 def tokenizer_config(folder: Path) -> dict[str, Any]:

@@ -63,6 +63,7 @@ class LocalModel(Model):
         row_cache_bytes: int,
         description: str,
         revision: Callable[[], str],
+        parameters: int = 0,
         notes: Sequence[str] = (),
         chat: Chat | None = None,
     ) -> None:
@@ -71,6 +72,7 @@ class LocalModel(Model):
         self.shares_passes = runtime.shares_passes
         self.chat = chat
         self.description = description
+        self.parameters = parameters
         self.notes = tuple(notes)
         self.rows_computed = 0
         self._revision = cache(revision)

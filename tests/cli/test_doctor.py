@@ -5,6 +5,7 @@ from typer.testing import CliRunner
 
 from treecoder.cli import app
 from treecoder.completion.config import loading
+from treecoder.completion.recommendation import Speed, largest_model
 from treecoder.engine import TableModel
 
 OFF = [f"--set={language}.enabled=false" for language in ("python", "rust")]
@@ -29,6 +30,30 @@ def test_a_sound_set_up(tmp_path, user_config, monkeypatch):
     assert "books (1 in all)" in found["sql schema"]["detail"]
     assert f"width = 6 (from {tmp_path / 'treecoder.toml'})" in found["settings"]["detail"]
     assert f"90000 (from {user_config / 'config.toml'})" in found["settings"]["detail"]
+
+
+@pytest.mark.parametrize(
+    ("line_ms", "tokens_per_second", "memory_gb", "as_gguf", "expected"),
+    [
+        (400, 300, 16, False, "Qwen/Qwen2.5-Coder-0.5B"),
+        (200, 600, 16, False, "Qwen/Qwen2.5-Coder-1.5B"),
+        (200, 200, 16, False, "Qwen/Qwen2.5-Coder-0.5B"),  # It would read too slowly.
+        (50, 5000, 16, False, "Qwen/Qwen2.5-Coder-1.5B"),  # 7B would not fit the memory.
+        (50, 5000, 18, True, "ggml-org/Qwen2.5-Coder-7B-Q8_0-GGUF"),
+        (1500, 300, 16, False, None),
+    ],
+)
+def test_the_largest_model_that_fits(line_ms, tokens_per_second, memory_gb, as_gguf, expected):
+    measured = Speed(0.5e9, line_ms, tokens_per_second)
+    found = largest_model(measured, 1000, memory_gb * 10**9, as_gguf=as_gguf)
+    assert (found and found[0]) == expected
+
+
+def test_a_model_is_recommended_from_the_speed_of_the_real_one(tmp_path, small_model, monkeypatch):
+    monkeypatch.setattr(loading, "load_model", lambda **_: small_model)
+    found = doctor(tmp_path, "--set=inline.budget_ms=1", "--set=inline.context_tokens=64", *OFF)[1]
+    assert round(small_model.parameters / 1e6) == 135
+    assert found["recommended model"]["detail"].startswith("No size of Qwen2.5-Coder")
 
 
 def test_each_fault_comes_with_its_remedy(tmp_path, monkeypatch):

@@ -1,9 +1,13 @@
 """Load a GGUF file into llama.cpp."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import psutil
+from numpy.typing import NDArray
 
 from .. import ModelOptions, hub
 from ..base import ModelError, Report
@@ -13,11 +17,20 @@ from .context import BatchToken, Context
 from .library import GgufModel, LlamaError, library
 from .names import find
 from .runtime import LlamaRuntime
-from .tokenizer import read_chat, read_vocabulary
+from .tokenizer import read_chat, read_vocabulary, tokenize
 
 CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 32, 256
 """The most tokens in one pass. It cannot be paused, so this bounds the time to stop."""
 CACHE_BYTES_PER_NUMBER = 2
+TRIAL_TEXT = "for index in range(len(items)):"
+MAX_DIVERGENCE = 0.1
+"""The KL divergence from the CPU's rows past which a GPU is wrong, rather than rounding."""
+
+
+class _Opened(NamedTuple):
+    model: GgufModel
+    context: Context
+    trial_rows: NDArray[np.float32]
 
 
 def load(options: ModelOptions, report: Report) -> LocalModel:
@@ -26,7 +39,11 @@ def load(options: ModelOptions, report: Report) -> LocalModel:
     on_gpu = _uses_gpu(options.device)
     report(f"Loading {name}")
     try:
-        model, context = _open(name, file, options, on_gpu=on_gpu)
+        opened = _open_on_gpu(name, file, options) if on_gpu else None
+        if isinstance(opened, str):
+            notes += [f"{name} does not work on the GPU ({opened}), so it runs on the CPU."]
+            opened, on_gpu = None, False
+        model, context, _ = opened or _open(name, file, options, on_gpu=False)
     except LlamaError as error:
         raise ModelError(
             f"Model {name} could not be loaded ({error}).",
@@ -44,16 +61,27 @@ def load(options: ModelOptions, report: Report) -> LocalModel:
         row_cache_bytes=split_cache(options.cache_mb, len(vocabulary.pieces))[0],
         description=f"{name} on {'gpu' if on_gpu else 'cpu'} (llama.cpp, {quantization})",
         revision=lambda: hub.revision(file),
+        parameters=llama.llama_model_n_params(model.handle),
         notes=[*notes, *chat_notes],
         chat=chat,
     )
 
 
-def _open(
-    name: str, file: Path, options: ModelOptions, *, on_gpu: bool
-) -> tuple[GgufModel, Context]:
+def _open_on_gpu(name: str, file: Path, options: ModelOptions) -> _Opened | str:
+    """The model on the GPU if it computes there as on the CPU, and else the reason."""
+    expected = _open(name, file, replace(options, cache_mb=1), on_gpu=False).trial_rows
+    try:
+        opened = _open(name, file, options, on_gpu=True)
+    except LlamaError as error:
+        return str(error)
+    probabilities, gaps = np.exp(expected), np.nan_to_num(expected - opened.trial_rows)
+    agrees = abs((probabilities * gaps).sum(axis=1).mean()) <= MAX_DIVERGENCE
+    return opened if agrees else "its results differ from the CPU's"
+
+
+def _open(name: str, file: Path, options: ModelOptions, *, on_gpu: bool) -> _Opened:
     llama, placement = library(), {"n_gpu_layers": -1 if on_gpu else 0}
-    if index := options.device.partition(":")[2]:
+    if on_gpu and (index := options.device.partition(":")[2]):
         placement |= {"split_mode": llama.LLAMA_SPLIT_MODE_NONE, "main_gpu": int(index)}
     model = GgufModel(file, **placement)
     if llama.llama_model_is_recurrent(model.handle) or llama.llama_model_is_hybrid(model.handle):
@@ -70,9 +98,11 @@ def _open(
         threads=thread_count(options.threads, _cores()),
         on_gpu=on_gpu,
     )
-    context.decode([BatchToken(0, 0, [0], wants_row=True)])  # Damaged weights show only now.
+    # Damaged weights show only in a pass.
+    text = tokenize(model, TRIAL_TEXT)[:CPU_BATCH_TOKENS]
+    rows = context.decode([BatchToken(it, n, [0], wants_row=True) for n, it in enumerate(text)])
     context.clear()
-    return model, context
+    return _Opened(model, context, np.stack(rows))
 
 
 def _slot_bytes(model: GgufModel) -> int:

@@ -40,28 +40,28 @@ def read_vocabulary(model: GgufModel) -> Vocabulary:
     return Vocabulary(pieces, encode, controls, start, source={"gguf": str(model.file)})
 
 
+def tokenize(model: GgufModel, text: str) -> list[int]:
+    llama, data = library(), text.encode(errors="replace")
+    tokens = (llama.llama_token * (3 * len(data) + 1))()  # A space may become "▁", in bytes.
+    count = llama.llama_tokenize(
+        model.vocabulary, data, len(data), tokens, len(tokens), False, False
+    )
+    return tokens[:count]
+
+
 def encoder(
     model: GgufModel, pieces: Sequence[bytes], controls: Mapping[str, int]
 ) -> Callable[[str], list[int]]:
     """The function that encodes text as text, even where it holds a control token's name."""
-    llama = library()
-
-    def tokenize(text: str) -> list[int]:
-        data = text.encode(errors="replace")
-        tokens = (llama.llama_token * (3 * len(data) + 1))()  # A space may become "▁", in bytes.
-        count = llama.llama_tokenize(
-            model.vocabulary, data, len(data), tokens, len(tokens), False, False
-        )
-        return tokens[:count]
 
     def encode(text: str) -> list[int]:
-        tokens = tokenize(text)
+        tokens = tokenize(model, text)
         if found := {token for token in tokens if not pieces[token]}:
             # llama.cpp finds some marks in any text, so each is cut after its first character.
             names = [name for name, token in controls.items() if token in found]
             cuts = "|".join(f"(?<={re.escape(it[0])})(?={re.escape(it[1:])})" for it in names)
             parts = re.split(cuts or "(?!)", text)
-            return [token for part in parts for token in tokenize(part) if pieces[token]]
+            return [token for part in parts for token in tokenize(model, part) if pieces[token]]
         return tokens
 
     return encode

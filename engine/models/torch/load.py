@@ -65,6 +65,7 @@ def load(options: ModelOptions, report: Report) -> LocalModel:
         row_cache_bytes=split_cache(options.cache_mb, size)[0],
         description=f"{name} on {loaded.device} ({loaded.kernels})",
         revision=lambda: hub.revision(folder),
+        parameters=hub.count_parameters(folder),
         notes=[*notes, *loaded.notes, *chat_notes],
         chat=chat,
     )

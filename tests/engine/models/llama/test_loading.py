@@ -13,7 +13,8 @@ from tests.mock_hub import MockHub
 from treecoder.completion import Configuration, Cursor, Settings, complete
 from treecoder.engine import STRATEGIES, Chat, ModelError, load_model
 from treecoder.engine.models.infilling import fim_format
-from treecoder.engine.models.llama.library import GgufModel
+from treecoder.engine.models.llama.context import Context
+from treecoder.engine.models.llama.library import GgufModel, LlamaError
 from treecoder.engine.models.llama.tokenizer import read_vocabulary
 
 pytestmark = pytest.mark.usefixtures("llama_cpp")
@@ -122,6 +123,27 @@ def test_weights_that_are_not_numbers_get_a_clear_error(tmp_path):
 def test_a_device_that_this_build_lacks_is_refused(file):
     with pytest.raises(ModelError, match=r"Device tpu is not available"):
         load(file, device="tpu")
+
+
+@pytest.mark.parametrize("fault", [None, "wrong", "failing"])
+def test_a_gpu_is_checked_against_the_cpu(file, llama_cpp, monkeypatch, fault):
+    """The CPU stands in for the GPU."""
+
+    class Device(Context):
+        def __init__(self, *arguments, on_gpu, **options):
+            super().__init__(*arguments, on_gpu=False, **options)
+            self.fault = on_gpu and fault
+
+        def decode(self, tokens):
+            if self.fault == "failing":
+                raise LlamaError("out of memory")
+            return [row[::-1] if self.fault else row for row in super().decode(tokens)]
+
+    monkeypatch.setattr(llama_cpp, "llama_supports_gpu_offload", lambda: True)
+    monkeypatch.setattr("treecoder.engine.models.llama.load.Context", Device)
+    model = load(file)
+    assert f" on {'cpu' if fault else 'gpu'} " in model.description
+    assert ["so it runs on the CPU" in it for it in model.notes] == [True] * bool(fault)
 
 
 def run_python(code, *arguments):
