@@ -145,3 +145,13 @@ def test_a_bracket_that_the_editor_closes_is_not_written_twice(open_at, run):
     document.type("round()")
     document.cursor -= 1
     assert run(document.ask())[0] == "abs(a), 2"
+
+
+def test_deep_mode_has_a_body_filled_in(editor, open_at, run):
+    editor.configure(SETTINGS | {"deep": {"constraints": ["syntax"], "width": 2}})
+    head, below = 'def middle(values):\n    """The median."""\n', "\n\n\nlimit = 4\n"
+    finished = f"{head}    ordered = sorted(values)\n    return ordered[len(ordered) // 2]{below}"
+    document = open_at(f"{head}    pass‸{below}", finished)
+    run(document.run("Implement"))
+    editor.configure(SETTINGS)
+    assert document.text == finished

@@ -121,7 +121,8 @@ class Completions:
 
     async def reports_drafts(self) -> bool:
         """Whether all tokens come with log-probabilities, in a text that invites speculation."""
-        path = tuple(self._vocabulary.encode("x=1\n" * 32 + "x"))
+        line = "x = (1, 2, 3, 4, 5, 6, 7, 8, 9)\n"  # llama-server drafts no shorter repetition.
+        path = tuple(self._vocabulary.encode(line * 4 + "x"))
         return all([generated.logps async for generated in self._generate(path, 8)])
 
     async def _top_tokens_only(self, path: Tokens) -> GeneratedToken:
