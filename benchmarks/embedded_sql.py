@@ -12,8 +12,10 @@ import random
 import re
 import shutil
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,12 +24,14 @@ from treecoder.completion.request import resolve
 from treecoder.constraints import LANGUAGES, Site
 from treecoder.constraints.lexical.indentation import indent_at
 from treecoder.constraints.sql.catalog import catalog_at, sql_site
+from treecoder.constraints.sql.catalog.tables import SchemaUnreadable
 
 from .oracle.lines import TrueLine
 from .oracle.measure import ask, is_shown
 from .support.report import Row, print_table
 
 SETTINGS = {"inline.constraints": ["syntax", "schema"]}
+MAX_WAIT_S = 120
 _QUERY = r"(?:SELECT|INSERT\s[A-Z\s]*INTO|UPDATE\s+\S+\s+SET|DELETE\s+FROM|WITH\s+\w+\s+AS)\s"
 _STRINGS = re.compile(r'"~*"(?:\s*[a-z]?"~*")*')
 _BODY = re.compile(r"(?is)\b(?:as|do)\s+(\$\w*\$)(.*?)\1")
@@ -87,12 +91,21 @@ def _cut(
     return TrueLine(project, path, number, text[:at], after, following, False), line.end() - at
 
 
-def with_made_up_column(line: TrueLine, query_chars: int, rng: random.Random) -> TrueLine | None:
-    """The line with one mention of a column of the project's schema misspelt."""
+def columns_for(line: TrueLine) -> set[str]:
+    """The names of the project's columns. It waits for the schema, which a request would not."""
     cursor = Cursor(line.before, line.after, line.path)
-    site = resolve(cursor, configure([line.project], {}, trusted=True)).site
-    catalog = catalog_at(sql_site(site, ""))
-    columns = {key for table in catalog for key in table.columns}
+    site = sql_site(resolve(cursor, configure([line.project], {}, trusted=True)).site, "")
+    for _ in range(MAX_WAIT_S):
+        with suppress(SchemaUnreadable):
+            return {key for table in catalog_at(site) for key in table.columns}
+        time.sleep(1)
+    return {key for table in catalog_at(site) for key in table.columns}
+
+
+def with_made_up_column(
+    line: TrueLine, query_chars: int, columns: set[str], rng: random.Random
+) -> TrueLine | None:
+    """The line with one mention of a column of the project's schema misspelt."""
     typed = len(line.typed)
     words = _NAME.finditer(line.typed + line.rest[:query_chars])
     written = (it for it in words if it["name"] and it.start() >= typed)
@@ -120,7 +133,7 @@ def measure(projects: list[Path], options: argparse.Namespace) -> Counter[str]:
     rng, tally = random.Random(options.seed), Counter[str]()
     lines = [line for it in projects for line in true_lines(it.resolve(), rng)]
     for line, query_chars in rng.sample(lines, min(len(lines), options.lines)):
-        completion = ask(line, SETTINGS)
+        columns, completion = columns_for(line), ask(line, SETTINGS)
         tally["True lines"] += 1
         if not is_shown(line, completion):
             tally["Lost"] += 1
@@ -128,7 +141,7 @@ def measure(projects: list[Path], options: argparse.Namespace) -> Counter[str]:
                 print(
                     f"LOST {line}\n    {completion.suggestions or completion.message}", flush=True
                 )
-        elif faulty := with_made_up_column(line, query_chars, rng):
+        elif faulty := with_made_up_column(line, query_chars, columns, rng):
             tally["Made-up columns"] += 1
             if not is_shown(faulty, completion := ask(faulty, SETTINGS)):
                 tally["Caught"] += 1

@@ -92,15 +92,15 @@ def expression_at(
 
 def _statement_span(syntax: StringSyntax, code: str, offset: int) -> tuple[int, int]:
     first = max(0, offset - MAX_STATEMENT_CHARS)
-    for barrier in re.compile(syntax.lexicon.barrier).finditer(code, first, offset):
-        first = barrier.start()
+    if barrier := re.compile(rf"(?s).*(?={syntax.lexicon.barrier})").match(code, first, offset):
+        first = barrier.end()
     openers = unpaired(code, first, offset)[1]
     if re.fullmatch(syntax.boundary, "{"):  # It opens a block, and so statements start within it.
         blocks = [at for at, it in enumerate(openers) if it.char == "{"]
         openers = openers[max(blocks, default=-1) + 1 :]
     outermost = openers[0].offset if openers else offset
-    boundaries = re.compile(syntax.boundary).finditer(code, first, outermost)
-    start, depth = max((it.end() for it in boundaries), default=first), len(openers)
+    above = re.compile(rf"(?s).*(?:{syntax.boundary})").match(code, first, outermost)
+    start, depth = above.end() if above else first, len(openers)
     marks = re.compile(rf"({syntax.boundary})|[()\[\]{{}}]")
     for mark in marks.finditer(code, offset, offset + MAX_STATEMENT_CHARS):
         if mark[1] and depth <= 0:

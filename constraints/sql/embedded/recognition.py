@@ -33,8 +33,8 @@ _NO_PROSE = {*KEYWORDS, "true", "false", "ilike", "nulls", "first", "last", "con
 _NO_PROSE |= {"returning", "recursive", "lateral", "natural", "time", "zone", "skip", "interval"}
 
 MAY_BE_SQL = re.compile(
-    rf"""(?i:["'](?:[\s(]|\\n?)*+(?:--|/\*|{_QUERY_START}|{_DEFINITION}|{_OTHER_START}))"""
-    rf"|\b{_RUNNER}!?\s*(?:[(=]|::<)"
+    r"""["'](?:[\s(]|\\n?)*+(?!(?:Select|Update)\s(?![^"']*\b(?i:from|set)\s))"""
+    rf"(?i:--\s|/\*|{_QUERY_START}|{_DEFINITION}|{_OTHER_START})"
 )
 """A quick test of source code, which passes wherever a string of SQL starts."""
 OPEN_RUNNER = re.compile(r"""\b(?:execute\w*|read_sql\w*|sqlx::query\w*!?)\(\s*\w*#*["']+\Z""")

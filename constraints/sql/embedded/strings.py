@@ -11,6 +11,8 @@ from ...lexical.brackets import closing
 from ...lexical.cursor_context import CursorContext, cursor_context, with_typed
 from ...strings import Part, StringExpression, StringSyntax, Use, expression_at
 from ..catalog import sql_site
+from ..catalog.programs import additions
+from ..catalog.tables import AddColumn, Change, Create
 from ..dialects import KEYWORDS, OPAQUE, lexes_unambiguously, lexicon_of
 from .excerpt import Excerpt, Query
 from .recognition import MAY_BE_SQL, is_definition, is_query
@@ -32,8 +34,6 @@ _ESCAPED = {"n": "\n", "t": "\t", "r": " ", "\n": "", "\\": "\\", '"': '"', "'":
 _UNSETTLED = re.compile(r"(?:\\|\{[^{}\n]*|%(?:\(\w*\)?)?)\Z")
 _WANT_AN_OPERAND = {*KEYWORDS, "ilike", "returning", "interval"} - {"asc", "desc", "null", "end"}
 _QUOTE = re.compile(r'(?<!~)"(?=~|")')
-_NEW_TABLE = re.compile(r"(?i)\b(create\s+(?:\w+\s+)?table)\s+(?!if\s)")
-_REMOVAL = re.compile(r"(?i)\b(?:drop\s+(?:table|view)|alter\s+table\s+\S+\s+drop)\b[^;]*")
 
 
 @dataclass(frozen=True)
@@ -180,9 +180,10 @@ def _as_clause(field: re.Match[str]) -> str:
 
 def statements_in(syntax: StringSyntax, text: str) -> tuple[list[str], list[str]]:
     """The DDL and the queries in a text's strings."""
-    source = _Source(syntax, text, syntax.lexicon.mask(text).code)
+    hints = [*MAY_BE_SQL.finditer(text)]
+    source = _Source(syntax, text, syntax.lexicon.mask(text).code if hints else "")
     definitions, queries, done = [], [], 0
-    for hint in MAY_BE_SQL.finditer(text):
+    for hint in hints:
         first = hint.start() - 2  # A hint may start at the last of three quotes.
         for expression in source.expressions(max(done, first), hint.end()):
             done, sql = expression.end, source.excerpt(expression).sql
@@ -201,9 +202,20 @@ def _statements(syntax: StringSyntax, above: str, below: str) -> str:
     (ddl, earlier), (more, later) = (
         statements_in(syntax, it) for it in (above, below[:MAX_FILE_CHARS])
     )
-    ddl = (_REMOVAL.sub("", _NEW_TABLE.sub(r"\1 IF NOT EXISTS ", it)) for it in ddl + more)
+    changes = additions(ddl + more, keeps_dropped=True).changes
     queries = later[:MAX_OTHER_QUERIES][::-1] + earlier[-MAX_OTHER_QUERIES:]
-    return "".join(f"{it}\n;\n" for it in (*ddl, *queries) if _is_closed(it))
+    return "".join(f"{it}\n;\n" for it in (*map(_as_ddl, changes), *filter(_is_closed, queries)))
+
+
+def _as_ddl(change: Change) -> str:
+    """Write an addition as a statement that overrides no other definition of its table."""
+    if isinstance(change, AddColumn):
+        return f"ALTER TABLE {change.name} ADD {change.column.spelling} {change.column.type}"
+    if not isinstance(change, Create):
+        return ""
+    items = [f"{it.spelling} {it.type}" for it in change.table.columns.values()]
+    items += [f"LIKE {it}" for it in change.likes] + [OPAQUE] * change.table.is_open
+    return f"CREATE TABLE IF NOT EXISTS {change.table.name} ({', '.join(items)})"
 
 
 def _is_closed(sql: str) -> bool:

@@ -176,6 +176,18 @@ def test_a_real_column_passes_and_a_made_up_one_is_rejected(at, language, snippe
         ('def a():\n  sql = "SELECT 1 FROM books"\ndef b(sql):\n  sql += " WHERE ‸"', "name = 1"),
         ('db.execute("SELECT ‸ FROM t")\ndb.execute("CREATE TEMP TABLE t (isbn text)")', "isbn"),
         ('db.execute("ALTER TABLE books ADD isbn")\ndb.execute("SELECT ‸ FROM books")', "isbn"),
+        ('run("ALTER TABLE books DROP COLUMN isbn")\nrun("SELECT ‸ FROM books")', "isbn"),
+        ('run("ALTER TABLE books RENAME title TO t")\nrun("SELECT ‸ FROM books")', "title, t"),
+        ('run("ALTER TABLE books RENAME TO t")\nrun("SELECT t.title FROM t, ‸")', "books"),
+        ('run(["CREATE TABLE t (id int,", "isbn text)"])\nrun("SELECT ‸ FROM t")', "isbn"),
+        (
+            'run(f"ALTER TABLE t ADD {c}")\nrun("CREATE TABLE t (id)")\nrun("SELECT ‸ FROM t")',
+            "isbn",
+        ),
+        (
+            'run("CREATE TABLE t (id)")\nrun(f"ALTER TABLE {t} ADD {c}")\nrun("SELECT ‸ FROM t")',
+            "isbn",
+        ),
         ('db.execute("DROP TABLE books")\ndb.execute("SELECT id FROM ‸")', "books"),
         ('db.execute(f"CREATE TABLE t (id int, {more})")\ndb.execute("SELECT ‸ FROM t")', "isbn"),
         ('db.execute("SELECT url FROM moz_places")\ndb.execute("SELECT id FROM ‸")', "moz_places"),
@@ -266,6 +278,7 @@ def test_a_file_that_makes_its_own_tables_needs_no_other_schema(at, tmp_path):
             "db.py",
             '\ufeff# é\r\nDDL = """\r\nCREATE TABLE loans (id {key},\r\n due date);\r\n"""\r\n',
         ),
+        ("db.py", 'run("CREATE TABLE loans (due)")\nrun("ALTER TABLE rebuilt RENAME TO loans")'),
         ("db.rs", 'const DDL: &str = r#"DROP TABLE loans; CREATE TABLE loans (due date)"#;'),
     ],
 )
