@@ -84,4 +84,5 @@ def main() -> None:
     print_table(f"{len(lines)} true lines", [language.title], rows)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -45,10 +45,19 @@ class TrueLine:
         return f"{place}\n    {self.typed.lstrip()}‸{self.rest}"
 
 
-def draw(projects: Sequence[Path], language: Language, count: int, seed: int) -> list[TrueLine]:
-    """Draw lines from the projects in turn. Within one, every line of code is equally likely."""
+def draw(
+    projects: Sequence[Path],
+    language: Language,
+    count: int,
+    seed: int,
+    is_wanted: Callable[[Path, int], bool] = lambda path, number: True,
+) -> list[TrueLine]:
+    """Draw lines from the projects in turn. Within one, every wanted line is equally likely."""
     rng = random.Random(seed)
-    pools = [rng.sample(pool := [*_places(it, language)], len(pool)) for it in sorted(projects)]
+    wanted = (
+        [it for it in _places(each, language) if is_wanted(*it[1:3])] for each in sorted(projects)
+    )
+    pools = [rng.sample(pool, len(pool)) for pool in wanted]
     places = [place for turn in zip_longest(*pools) for place in turn if place][:count]
     return [_cut(language, *place, rng) for place in sorted(places)]
 

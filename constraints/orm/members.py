@@ -19,7 +19,11 @@ _NAMED = re.compile(
 )
 _ANNOTATING = re.compile(r"\.(?:annotate|alias|extra|raw)\(")
 _CALL_PART = re.compile(r"[()]")
+_COMMON_MEMBERS = {"id", "pk", "name", "save", "delete"}
+
 MAX_CALL_CHARS = 5000
+MIN_EVIDENCE = 2
+"""How many of a model's members a variable must be seen with, to be taken for that model."""
 
 
 class Names:
@@ -67,6 +71,18 @@ class ProjectModels:
         namesakes = self.by_name.get(definition.name, ())
         found = [it for it in namesakes if it.definition.module.path == definition.module.path]
         return found[0] if len(found) == 1 else None
+
+    def named_like(self, variable: str) -> list[Model]:
+        """The models that `order_line` may be named after, such as `OrderLine`."""
+        key = variable.replace("_", "")
+        names = (it for it in self.by_name if it.lower() == key)
+        return [it for name in names for it in self.by_name[name] if not it.is_abstract]
+
+    def is_evidence(self, names: set[str], model: Model) -> bool:
+        """Whether these are all members of a model, and enough of them are telling ones."""
+        members = self.members_of(model)
+        fit = all(members.has(it, is_growing=False) for it in names)
+        return fit and len(names - _COMMON_MEMBERS) >= MIN_EVIDENCE
 
     def relation(self, model: Model, name: str) -> Relation | None:
         """The relation of this name. An abstract model's is the one that its descendants share."""

@@ -46,6 +46,8 @@ class Model:
     is_abstract: bool
     members: set[str]
     openness: Openness
+    app_label: str = ""
+    """In Django, that of its app."""
     prefixes: set[str] = field(default_factory=set)
     """Any name that starts with one of these may be a member."""
     relations: dict[str, Relation] = field(default_factory=dict)
@@ -104,4 +106,5 @@ def _openness(definition: Class, roots: list[Value]) -> Openness:
         return Openness.OPEN
     is_decorated = any(iterate(it.decorators()) for it in classes)
     is_set = any(_SETS_MEMBERS.search(source_of(it)) for it in classes)
+    is_set |= any(re.search(rf"\bsetattr\(\s*{it.name}\b", it.module.text) for it in classes)
     return Openness.SPELLED if is_decorated or is_set else Openness.CLOSED

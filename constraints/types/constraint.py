@@ -129,7 +129,8 @@ class Types(TextConstraint):
         trial, program = trials.of(text, closing), trials.program
         shown_end = min(trial.end, trial.start + (start_chars or len(text)))
         is_growing = 0 < start_chars <= len(text)
-        if fault := program.unseen_fault(trial, shown_end, is_growing=is_growing):
+        fault = program.unseen_fault(trial, shown_end, is_growing=is_growing)
+        if fault and fault.outcome is Outcome.REJECTED:
             return fault
         for error in (*program.unimported(trial), *trial.errors()):
             verdicts = []
@@ -154,7 +155,7 @@ class Types(TextConstraint):
             verdict = program.review(trial, verdict)
         elif start_chars and verdict.outcome is not Outcome.REJECTED:
             verdict = program.review_start(trial, verdict, start_chars)
-        return verdict
+        return fault if fault and fault.logw < verdict.logw else verdict
 
 
 def _unchecked(error: CheckerUnavailable) -> Verdict:

@@ -114,7 +114,7 @@ class Program(ABC):
         return None
 
     def unseen_fault(self, trial: "TrialFile", end: int, *, is_growing: bool) -> Verdict | None:
-        """Reject a fault before `end` that the checker cannot see. The last name may be growing."""
+        """Judge a fault before `end` that the checker cannot see. The last name may be growing."""
         return None
 
     def may_bind_later(self, trial: "TrialFile", *, is_item_whole: bool) -> bool:

@@ -15,6 +15,7 @@ from ..model import (
     plain_model,
 )
 from ..static import (
+    UNKNOWN,
     Call,
     Class,
     External,
@@ -164,6 +165,7 @@ def _model(definition: Class, state: ModelState, apps: Apps) -> Model:
     others = {name: it for name, it in attributes.items() if not is_field(it)}
     model.managers = {"objects", "_default_manager", *(k for k in others if _is_manager(others[k]))}
     model.members |= {*_MEMBERS.split()}
+    model.app_label = state.label
     for name, it in state.fields.items():
         model.members |= {name, *_accessors(name, it)}
         model.prefixes |= {name, "get_", "set_", "has_"} if it.is_extended else set()
@@ -171,7 +173,11 @@ def _model(definition: Class, state: ModelState, apps: Apps) -> Model:
         model.members |= {"get_next_in_order", "get_previous_in_order"}
     # Any app may relate to these, so that all must be known for their reverse accessors to be.
     is_shared = not definition.module.is_own or "AbstractBaseUser" in kinds(definition)
-    is_extended = any(_may_contribute(*it) for it in others.items())
+    extensions = [value for name, value in others.items() if _may_contribute(name, value)]
+    if extensions:
+        model.openness = max(model.openness, Openness.SPELLED)
+    # What is looked up at run time is the project's own, unlike a library's extension.
+    is_extended = any(getattr(it, "callee", it) is not UNKNOWN for it in extensions)
     if is_extended or (is_shared and apps.gaps and not model.is_abstract):
         model.openness = Openness.OPEN
     return model

@@ -10,6 +10,7 @@ from ..static import Call, Class, External, Value, ancestry, is_a, is_opaque, ki
 from .apps import Apps, ModelKey, key_of
 
 TO_ONE = ("ForeignKey", "OneToOneField")
+GET_MODEL = ("get_model", "get_registered_model")
 
 _WITHOUT_COLUMN = (
     *("ManyToManyField", "GenericForeignKey", "GenericRelation", "ForeignObject"),
@@ -93,7 +94,7 @@ def model_key(reference: Value, label: str, apps: Apps) -> ModelKey | None:
             return key_of(reference, label)
         case Class():
             return label_of(reference, apps), reference.name.lower()
-        case Call(_, [str(app), str(name)]) if is_a(reference, "get_model"):
+        case Call(_, [str(app), str(name)]) if is_a(reference, *GET_MODEL):
             return app, name.lower()
         case Call(External("builtins.getattr"), [_, "AUTH_USER_MODEL", *_]):
             return min(apps.user_models)

@@ -115,6 +115,8 @@ def returned(frame: Frame) -> Value:
 
 def either(one: Value, other: Value) -> Value:
     """A value that stands for both. Of two objects or lists that is the later one."""
+    if isinstance(one, Module):  # The other is a stand-in, for an optional or a lazy import.
+        return one
     is_literal = isinstance(other, str | int | float | None) or one is UNKNOWN
     return UNKNOWN if is_literal and one != other else other
 

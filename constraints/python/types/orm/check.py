@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
 
-from .....engine import Verdict
+from .....engine import Outcome, Verdict
 from ....language import Site
 from ....lexical.headers import enclosing_headers
 from ....lexical.indentation import indent_at
@@ -14,7 +14,7 @@ from ....orm.members import Names, added_names
 from ....orm.model import Model, Openness
 from ....orm.static import Module
 from ....syntax import rejection_at
-from ....types import DeclaredMembers, TrialFile
+from ....types import DOUBT_LOGW, DeclaredMembers, TrialFile
 from ...environment import Environment
 from ...syntax.layout import LEXICON
 from .index import Index, indexer_of, is_marked
@@ -75,19 +75,26 @@ class ModelCheck:
             return None
         head = self._site.before + text + _PROBE
         module = self._module(index, head + closing(text + _PROBE), self._site.after)
-        for node, typed in _uses(index, module, head, head.count("\n") + 1) if module else ():
-            if isinstance(node, ast.Attribute) and _PROBE in node.attr:
+        for node, typed, is_guess in (
+            _uses(index, module, head, head.count("\n") + 1) if module else ()
+        ):
+            if isinstance(node, ast.Attribute) and _PROBE in node.attr and not is_guess:
                 return self._declared(index, typed.model, text)
         return None
 
     def fault(self, trial: TrialFile, end: int, *, is_growing: bool) -> Verdict | None:
-        """Reject the first name that a model lacks, in the trial's text up to `end`."""
+        """Reject the first name that a model lacks, in the trial's text up to `end`.
+
+        Where the model is a guess, the text is only ranked lower.
+        """
         source, text = trial.source, trial.source[trial.start : trial.end]
         if not (index := self._index):
             return None
         module = self._module(index, source[: trial.resumes], source[trial.resumes :])
-        first_line = source.count("\n", 0, trial.start) + 1
-        for node, typed in _uses(index, module, source[:end], first_line) if module else ():
+        first_line, doubt = source.count("\n", 0, trial.start) + 1, None
+        for node, typed, is_guess in (
+            _uses(index, module, source[:end], first_line) if module else ()
+        ):
             start, name = _place(node, source)
             is_written = trial.start < start + len(name) <= end
             if not is_written or self._is_said_elsewhere(node):
@@ -98,9 +105,11 @@ class ModelCheck:
                 members = self._declared(index, typed.model, text)
                 may_grow = is_growing and start + len(name) == trial.end
                 is_known = not members or members.admits(name, may_grow)
-            if not is_known:
-                return rejection_at(_reason(typed.model, name), text, start - trial.start)
-        return None
+            reason = _reason(typed.model, name)
+            if not (is_known or is_guess):
+                return rejection_at(reason, text, start - trial.start)
+            doubt = doubt if is_known else Verdict(Outcome.ABSTAINED, DOUBT_LOGW, reason)
+        return doubt
 
     def lacks(self, message: str, name: str, text: str) -> bool:
         """Whether a checker's message is about a model, and that surely has no such member."""
@@ -186,10 +195,11 @@ class ModelCheck:
 
 def _uses(
     index: Index, module: Module, head: str, first_line: int
-) -> Iterator[tuple[ast.Attribute | ast.keyword, Typed]]:
+) -> Iterator[tuple[ast.Attribute | ast.keyword, Typed, bool]]:
     """The members that are read from models, and the fields that are named as keywords.
 
-    They are those from `first_line` to the end of `head`, each with its model.
+    They are those from `first_line` to the end of `head`, each with its model, and whether that
+    is a guess.
     """
     last_line = head.count("\n") + 1
     inference = cache(lambda line: Inference(index.models, module, line))
@@ -200,10 +210,11 @@ def _uses(
             ):
                 typed = inference(node.lineno).type_of(owner)
                 if typed and typed.shape in (Shape.CLASS, Shape.INSTANCE):
-                    yield node, typed
+                    yield node, typed, inference(node.lineno).has_guessed
             case ast.Call(callee, _, [_, *_] as keywords):
                 typed = _keyword_owner(callee, inference(node.lineno), index)
-                yield from ((it, typed) for it in keywords if typed and it.arg)
+                is_guess = inference(node.lineno).has_guessed
+                yield from ((it, typed, is_guess) for it in keywords if typed and it.arg)
 
 
 def _keyword_owner(callee: ast.expr, inference: Inference, index: Index) -> Typed | None:

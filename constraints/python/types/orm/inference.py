@@ -4,13 +4,22 @@ Without stubs, a checker sees no type in `Order.objects.get()` or in a class on 
 """
 
 import ast
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import cache
 
+from ....orm.django.state import GET_MODEL
 from ....orm.members import ProjectModels
 from ....orm.model import Model
-from ....orm.static import Class, Frame, Module, Scope, evaluate, is_a, parse, run
+from ....orm.static import Class, Frame, Function, Module, Scope, evaluate, is_a, parse, run
+from .bindings import (
+    bindings_in,
+    is_get_or_create,
+    is_untyped,
+    members_read,
+    own_nodes,
+    scopes_around,
+)
 
 
 class Shape(Enum):
@@ -52,17 +61,21 @@ _FUNCTIONS = {
 }
 """The shape that a function or a session's method gives, by that of its only argument."""
 _COLLECTIONS = {"list", "List", "set", "Set", "Sequence", "Iterable", "Iterator", "QuerySet"}
-_NO_MODEL = ast.Constant(0)
+MAX_CALL_DEPTH = 2
 
 
 class Inference:
     """Answers for the expressions at one place in a module."""
 
-    def __init__(self, models: ProjectModels, module: Module, line: int) -> None:
-        self._models, self._module = models, module
-        self._around = [*_definitions_around(module.tree, line)] if module.tree else []
+    def __init__(self, models: ProjectModels, module: Module, line: int, depth: int = 0) -> None:
+        self._models, self._module, self._depth = models, module, depth
+        self._bindings = cache(bindings_in)
+        self._around = [*scopes_around(module.tree, line)] if module.tree else []
         """The module, and the classes and functions that hold the line, outermost first."""
         self._known: dict[str, Typed | None] = {}
+        self._line = line
+        self.has_guessed = False
+        """Some answer rests on no more than a variable's name and use."""
 
     def type_of(self, node: ast.expr) -> Typed | None:
         match node:
@@ -75,8 +88,8 @@ class Inference:
                 return self._result(node)
             case ast.Await(inner) | ast.NamedExpr(_, inner):
                 return self.type_of(inner)
-            case ast.Subscript(ast.Call(ast.Attribute(rows, method)), ast.Constant(0)) if (
-                method.endswith("_or_create")
+            case ast.Subscript(ast.Call(ast.Attribute(rows)), ast.Constant(0)) if is_get_or_create(
+                node.value
             ):
                 return self._item(rows)
             case ast.Subscript(rows, index):
@@ -95,17 +108,30 @@ class Inference:
             return Typed(owner.model, Shape.ROWS)
         relation = owner.shape is Shape.INSTANCE and self._models.relation(owner.model, name)
         if not relation:
-            return None
+            getter = owner.model.definition.inherited(name)
+            return (
+                self._returned(getter, ("property", "cached_property"), is_bare=False)
+                if owner.shape is Shape.INSTANCE
+                else None
+            )
         return Typed(relation.target, Shape.ROWS if relation.is_many else Shape.INSTANCE)
 
     def _result(self, call: ast.Call) -> Typed | None:
         callee, name = call.func, _last_name(call.func)
         owner = self.type_of(callee.value) if isinstance(callee, ast.Attribute) else None
+        if owner and owner.shape in (Shape.CLASS, Shape.INSTANCE):
+            return self._returned(
+                owner.model.definition.inherited(name), ("classmethod", "staticmethod")
+            )
         if owner:
             shape = _METHODS.get(owner.shape, {}).get(name)
             return shape and Typed(owner.model, shape)
         if (made := self.type_of(callee)) and made.shape is Shape.CLASS:
             return Typed(made.model, Shape.INSTANCE)
+        module, *inner = map(self._bindings, self._around)
+        is_here = isinstance(callee, ast.Name) and not any(name in it for it in inner)
+        if is_here and [type(it) for it in module.get(name, ())] == [ast.Constant]:
+            return self._returned(self._module.frame.scope.own(name), ())
         if not (first := self.type_of(call.args[0]) if call.args else None):
             return None
         is_session = isinstance(callee, ast.Attribute) and _last_name(
@@ -117,6 +143,23 @@ class Inference:
         shape = _FUNCTIONS.get(first.shape, {}).get(name) if len(call.args) == 1 else None
         return shape and Typed(first.model, shape)
 
+    def _returned(
+        self, function: object, decorators: tuple[str, ...], *, is_bare: bool = True
+    ) -> Typed | None:
+        """What a function gives, if it has one of these decorators, or none and `is_bare`."""
+        if not isinstance(function, Function) or self._depth >= MAX_CALL_DEPTH:
+            return None
+        node = function.node
+        names = [*map(_last_name, node.decorator_list)]
+        if not (all(it in decorators for it in names) and (names or is_bare)):
+            return None
+        inner = Inference(self._models, function.module, node.lineno, self._depth + 1)
+        if node.returns:
+            return inner._annotated(node.returns)
+        values = (it.value for it in own_nodes(node) if isinstance(it, ast.Return) and it.value)
+        found = {inner.type_of(it) for it in values if ast.dump(it) != ast.dump(ast.Constant(None))}
+        return found.pop() if len(found) == 1 else None
+
     def _variable(self, name: str, node: ast.Name) -> Typed | None:
         """The type that all of a name's bindings agree on, in the innermost scope that has any."""
         if name in self._known:
@@ -126,18 +169,31 @@ class Inference:
         scopes = [
             it for it in self._around if it is self._around[-1] or not isinstance(it, ast.ClassDef)
         ]
-        scope = next((it for it in reversed(scopes) if _bindings(name, it)), scopes[0])
-        bindings = _bindings(name, scope)
+        scope = next((it for it in reversed(scopes) if name in self._bindings(it)), scopes[0])
+        bindings = self._bindings(scope).get(name)
         if scope is scopes[0] and name in self._models.by_name:
             self._known[name] = self._class(node)
-        elif bindings and not _is_tested(name, scope):
+        elif bindings:
             first, *others = bindings
             self._known[name] = assumed = self._bound(
                 first, scope, node
             )  # For `rows = rows.all()`.
             if assumed and any(self._bound(it, scope, node) != assumed for it in others):
                 self._known = {name: None}
+            if not (self._known[name] or self._depth) and all(map(is_untyped, bindings)):
+                self._known[name] = guess = self._guess(name)
+                self.has_guessed |= guess is not None
         return self._known[name]
+
+    def _guess(self, variable: str) -> Typed | None:
+        """The model that a variable is named after, if all that the file reads from it fits."""
+        models = self._models.named_like(variable)
+        if not models:
+            return None
+        unwritten = range(self._line, getattr(self._around[-1], "end_lineno", self._line) + 1)
+        read = members_read(variable, self._around[0], unwritten)
+        fitting = [it for it in models if self._models.is_evidence(read, it)]
+        return Typed(fitting[0], Shape.INSTANCE) if len(fitting) == 1 else None
 
     def _bound(self, binding: ast.AST, scope: ast.AST, name: ast.Name) -> Typed | None:
         match binding:
@@ -183,12 +239,10 @@ class Inference:
         if not namesakes:
             return None
         value = evaluate(node, scope or self._module.frame.scope)
-        if (
-            is_a(value, "get_model")
-            and len(namesakes) == 1
-            and "migrations" not in self._module.path.parts
-        ):
-            return Typed(namesakes[0], Shape.CLASS)
+        if is_a(value, *GET_MODEL) and "migrations" not in self._module.path.parts:
+            label = value.get(0, "app_label")
+            found = [it for it in namesakes if it.app_label == label] or namesakes
+            return Typed(found[0], Shape.CLASS) if len(found) == 1 else None
         model = self._models.model_of(value) if isinstance(value, Class) else None
         return model and Typed(model, Shape.CLASS)
 
@@ -201,72 +255,3 @@ def _last_name(node: ast.expr) -> str:
         if isinstance(node, ast.Attribute)
         else ""
     )
-
-
-def _definitions_around(node: ast.AST, line: int) -> Iterator[ast.AST]:
-    if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
-        yield node
-    for child in ast.iter_child_nodes(node):
-        if getattr(child, "lineno", line) <= line <= getattr(child, "end_lineno", line):
-            yield from _definitions_around(child, line)
-
-
-def _own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
-    """A scope's nodes in source order, with its lambdas but not the bodies of its definitions."""
-    pending = [*ast.iter_child_nodes(scope)][::-1]
-    while pending:
-        yield (node := pending.pop())
-        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            pending += [*ast.iter_child_nodes(node)][::-1]
-
-
-def _bindings(name: str, scope: ast.AST) -> Sequence[ast.AST]:
-    """What binds a name: a parameter, a value, a loop, an annotated assignment or an import."""
-    found: list[ast.AST] = []
-    explained: set[ast.AST] = set()
-    for node in _own_nodes(scope):
-        match node:
-            case ast.Assign([ast.Name() as target], value) | ast.NamedExpr(target, value):
-                is_none = isinstance(value, ast.Constant) and value.value is None
-                found += [value] if target.id == name and not is_none else []
-                explained.add(target)
-            case ast.Assign(
-                [ast.Tuple([ast.Name() as target, _])], ast.Call(ast.Attribute(_, method)) as call
-            ) if method.endswith("_or_create"):
-                found += [ast.Subscript(call, ast.Constant(0))] if target.id == name else []
-                explained.add(target)
-            case ast.AnnAssign(ast.Name() as target):
-                found += [node] if target.id == name else []
-                explained.add(target)
-            case (
-                ast.For(ast.Name() as target, rows)
-                | ast.AsyncFor(ast.Name() as target, rows)
-                | ast.comprehension(ast.Name() as target, rows)
-            ):
-                found += [ast.For(target, rows, [], [])] if target.id == name else []
-                explained.add(target)
-            case ast.arguments(vararg=many, kwarg=named):
-                found += [_NO_MODEL for it in (many, named) if it and it.arg == name]
-            case ast.arg(bound) if bound == name:
-                found.append(node)
-            case ast.Import(aliases) | ast.ImportFrom(_, aliases):
-                found += [node for it in aliases if (it.asname or it.name) == name]
-            case ast.Name(bound, ast.Store()) if bound == name and node not in explained:
-                found.append(_NO_MODEL)
-            case ast.Global(names) | ast.Nonlocal(names) if name in names:
-                found.append(_NO_MODEL)
-            case _ if getattr(node, "name", None) == name and not isinstance(node, ast.alias):
-                found.append(_NO_MODEL)  # A definition, an exception or a pattern's capture.
-    return found
-
-
-def _is_tested(name: str, scope: ast.AST) -> bool:
-    """Whether the code asks what the variable is, and so expects it to vary."""
-    for node in _own_nodes(scope):
-        match node:
-            case ast.Call(
-                ast.Name("isinstance" | "hasattr" | "type"), [ast.Name(tested), *_]
-            ) | ast.Match(ast.Name(tested)):
-                if tested == name:
-                    return True
-    return False

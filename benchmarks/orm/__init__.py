@@ -1,0 +1,1 @@
+"""How well the models and migrations of real applications are read, and their members checked."""
