@@ -39,6 +39,7 @@ _DOWN_HEADING = re.compile(rf"{_COMMENT}(?:migrate |@)?{_DOWN}(?: migration\b|[^
 
 def read_upward(text: str, dialect: str) -> Script:
     """Read a script less its down half, which some tools keep in the same file."""
+    text = text.replace("\N{NO-BREAK SPACE}", " ")
     marker = _DOWN_MARKER.search(text)
     if (down := marker or _DOWN_HEADING.search(text)) is None:
         return read_ddl(text, dialect)
