@@ -86,3 +86,17 @@ def test_a_torn_one_is_named_and_the_other_sources_still_count(project):
     assert project.judge("SELECT title FROM books;") == "rejected"
     assert project.judge("SELECT 1 FROM ledger;") == "doubted"
     assert "app.db cannot be read" in LANGUAGES["sql"].provenance(project.site())
+
+
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_the_same_holds_for_a_query_in_a_python_string(project, is_remote):
+    project.write(IGNORED)
+    make(project, "app.db")
+    before = 'db.execute("SELECT 1 FROM ledger l ORDER BY l.s'
+    settings = configure([project.root], {"test": {"inline.constraints": ["schema"]}})
+    cursor = Cursor(before, '")\n', project.root / "a.py")
+    complete(model := Listener(is_remote=is_remote), cursor, settings)
+    assert ("salary" in model.heard) != is_remote
+    schema = LANGUAGES["python"].constraints["schema"](project.site(before, file="a.py"))
+    schema.extend(schema.start(), b"um")
+    assert schema.has_private_proposals
