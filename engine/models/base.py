@@ -16,6 +16,8 @@ Row: TypeAlias = NDArray[np.float32]
 Stop: TypeAlias = Callable[[], bool]
 Report: TypeAlias = Callable[[str], None]
 
+TOKEN_COST = 1 / 15
+
 
 class ModelError(UserError):
     """A model cannot be loaded or cannot do what was asked."""
@@ -59,6 +61,8 @@ class Model:
     """Whether it caches rows on this machine, so that prefetching pays off."""
     shares_passes: bool = False
     """Whether one forward pass serves all the paths of a batch."""
+    token_cost: float = TOKEN_COST
+    """The share by which one more token lengthens a pass over one."""
     tokens_per_second: float = 0.0
     """The fastest that it has read a prompt so far. 0 if that is not known."""
     step_s: float = 0.0

@@ -10,7 +10,18 @@ from functools import cache
 from threading import Lock
 
 from . import LEAVE_A_CORE
-from .base import Interrupted, Model, ModelError, Paths, Row, Stop, Tokens, ensure_readable, never
+from .base import (
+    TOKEN_COST,
+    Interrupted,
+    Model,
+    ModelError,
+    Paths,
+    Row,
+    Stop,
+    Tokens,
+    ensure_readable,
+    never,
+)
 from .vocabulary import Chat, Vocabulary
 
 MIN_SLOTS = 1024
@@ -28,6 +39,7 @@ class Runtime:
 
     max_tokens: int
     shares_passes: bool = False
+    token_cost: float = TOKEN_COST
     tokens_per_second: float = 0.0
     step_s: float = 0.0
 
@@ -69,7 +81,7 @@ class LocalModel(Model):
     ) -> None:
         self.vocabulary = vocabulary
         self.max_tokens = runtime.max_tokens
-        self.shares_passes = runtime.shares_passes
+        self.shares_passes, self.token_cost = runtime.shares_passes, runtime.token_cost
         self.chat = chat
         self.description = description
         self.parameters = parameters

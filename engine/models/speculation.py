@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from .base import ModelView, Paths, Row, Stop, Tokens, never
 from .vocabulary import Vocabulary
 
-MIN_DRAFT_PROBABILITY = 0.15
-"""A token adds about a fifteenth to the time of a pass, and a right one may save a whole pass."""
+DRAFT_MARGIN = 0.085
+"""A right draft may save a pass, so it must be this much likelier than its share of one's cost."""
 MAX_DRAFT_TOKENS = 6
 TIP_PROBABILITIES = (1, 0.4, 0.15)
 """Paths come best first, and only the first few get drafts."""
@@ -38,7 +38,8 @@ class PromptLookup(ModelView):
             _Draft.at(tip, self.vocabulary, probability, is_healed=tip[:-1] in paths)
             for tip, probability in zip(tips, TIP_PROBABILITIES, strict=False)
         ]
-        new = (it for it in _drafts(starts, self.vocabulary) if it not in tips)
+        drafts = _drafts(starts, self.vocabulary, self.token_cost + DRAFT_MARGIN)
+        new = (it for it in drafts if it not in tips)
         wanted = islice((it for it in new if len(it) <= self.max_tokens), MAX_DRAFT_TOKENS)
         return super().logprobs([*paths, *wanted], stop, background=background)[: len(paths)]
 
@@ -71,7 +72,7 @@ class _Draft:
             matches += (matches == n - 1) & (places >= n) & (text[places - n] == text[-n])
         return cls(-probability, path, text, places, matches)
 
-    def children(self) -> Iterator["_Draft"]:
+    def children(self, min_probability: float) -> Iterator["_Draft"]:
         """The longer drafts that are likely enough, going by an n-gram model of the text."""
         nearness = NEAR_TOKENS / (NEAR_TOKENS + len(self.text) - self.places)
         weights = nearness * MATCH_GAIN ** np.minimum(self.matches, MAX_MATCH_TOKENS)
@@ -79,18 +80,20 @@ class _Draft:
         costs = self.cost * np.bincount(groups, weights) / (weights.sum() + NOVELTY)
         matches = np.zeros(len(self.text), dtype=np.intp)
         matches[self.places] = self.matches
-        for n in np.flatnonzero(-costs >= MIN_DRAFT_PROBABILITY):
+        for n in np.flatnonzero(-costs >= min_probability):
             places, path = np.flatnonzero(self.text[:-1] == tokens[n]), (*self.path, int(tokens[n]))
             yield _Draft(float(costs[n]), path, self.text, places + 1, matches[places] + 1)
 
 
-def _drafts(starts: list[_Draft], vocabulary: Vocabulary) -> Iterator[Tokens]:
+def _drafts(
+    starts: list[_Draft], vocabulary: Vocabulary, min_probability: float
+) -> Iterator[Tokens]:
     """The likeliest paths first, each up to its line's end, where most searches stop."""
-    heap = sorted(child for start in starts for child in start.children())
+    heap = sorted(child for start in starts for child in start.children(min_probability))
     while heap:
         draft = heapq.heappop(heap)
         piece = vocabulary.pieces[draft.path[-1]]
         if piece and b"\n" not in piece:
             yield draft.path
-            for child in draft.children():
+            for child in draft.children(min_probability):
                 heapq.heappush(heap, child)

@@ -1,16 +1,19 @@
 """A llama.cpp context: a KV cache whose cells are shared by numbered sequences."""
 
+import time
 import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..base import Row
+from ..base import Interrupted, Row, Stop, never
 from .library import GgufModel, LlamaError, errors, library
 
 SEQUENCES = 96
-_NO_ROOM = 1
+LOOK_S = 0.003
+"""The time between two looks at the stop flag. llama.cpp asks after every operator."""
+_NO_ROOM, _ABORTED = 1, 2
 
 
 class CacheFull(Exception):
@@ -25,6 +28,20 @@ class BatchToken:
     wants_row: bool
 
 
+class _Throttled:
+    """llama.cpp's abort callback, which only now and then asks the pass's stop flag."""
+
+    def __init__(self) -> None:
+        self.stop: Stop = never
+        self._next_look = 0.0
+
+    def __call__(self, _data: object) -> bool:
+        if (now := time.monotonic()) < self._next_look:
+            return False
+        self._next_look = now + LOOK_S
+        return bool(self.stop())
+
+
 class Context:
     def __init__(
         self, model: GgufModel, *, slots: int, batch_tokens: int, threads: int, on_gpu: bool
@@ -37,6 +54,8 @@ class Context:
         parameters.n_threads = parameters.n_threads_batch = threads
         parameters.kv_unified = parameters.swa_full = parameters.no_perf = True
         parameters.offload_kqv = parameters.op_offload = on_gpu
+        self._stop = _Throttled()
+        self._abort = parameters.abort_callback = llama.ggml_abort_callback(self._stop)
         errors.clear()
         self._handle = llama.llama_init_from_model(model.handle, parameters)
         if not self._handle:
@@ -66,8 +85,11 @@ class Context:
     def clear(self) -> None:
         self._llama.llama_memory_clear(self._memory, False)
 
-    def decode(self, tokens: Sequence[BatchToken]) -> list[Row]:
-        """Run one forward pass, and return the wanted rows. Raises `CacheFull` or `LlamaError`."""
+    def decode(self, tokens: Sequence[BatchToken], stop: Stop = never) -> list[Row]:
+        """Run one forward pass, and return the wanted rows. Raises `CacheFull` or `LlamaError`.
+
+        On a CPU it raises `Interrupted` soon after `stop()`, and nothing of the pass is kept.
+        """
         batch = self._batch
         batch.n_tokens = len(tokens)
         for n, it in enumerate(tokens):
@@ -76,8 +98,18 @@ class Context:
             for place, sequence in enumerate(it.sequences):
                 sequences[place] = sequence
         errors.clear()
-        if (status := self._llama.llama_decode(self._handle, batch)) == _NO_ROOM:
+        self._stop.stop = stop
+        status = self._llama.llama_decode(self._handle, batch)
+        self._stop.stop = never
+        if status == _NO_ROOM:
             raise CacheFull
+        if status == _ABORTED:
+            starts: dict[int, int] = {}  # llama.cpp cleans only each token's first sequence.
+            for it in reversed(tokens):
+                starts |= dict.fromkeys(it.sequences, it.position)
+            for sequence, start in starts.items():
+                self.cut(sequence, start)
+            raise Interrupted
         if status:
             raise LlamaError(f"a forward pass failed with status {status}")
         self._llama.llama_synchronize(self._handle)  # Or a GPU's passes would queue up unseen.

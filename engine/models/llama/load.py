@@ -10,7 +10,7 @@ import psutil
 from numpy.typing import NDArray
 
 from .. import ModelOptions, hub
-from ..base import ModelError, Report
+from ..base import TOKEN_COST, ModelError, Report
 from ..local import MIN_SLOTS, LocalModel, split_cache, thread_count
 from ..vocabulary import chat_or_note
 from .context import BatchToken, Context
@@ -19,8 +19,10 @@ from .names import find
 from .runtime import LlamaRuntime
 from .tokenizer import read_chat, read_vocabulary, tokenize
 
-CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 32, 256
-"""The most tokens in one pass. It cannot be paused, so this bounds the time to stop."""
+CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 64, 256
+"""The most tokens in one pass. llama.cpp's fast attention on a CPU starts at 64."""
+CPU_TOKEN_COST = 0.5
+"""`Model.token_cost` on a CPU, where each token of a step attends by itself."""
 CACHE_BYTES_PER_NUMBER = 2
 TRIAL_TEXT = "for index in range(len(items)):"
 MAX_DIVERGENCE = 0.1
@@ -56,7 +58,7 @@ def load(options: ModelOptions, report: Report) -> LocalModel:
     kind = llama.llama_ftype_name(llama.llama_model_ftype(model.handle)).decode()
     quantization = kind.removeprefix("(guessed) ")
     return LocalModel(
-        LlamaRuntime(context),
+        LlamaRuntime(context, TOKEN_COST if on_gpu else CPU_TOKEN_COST),
         vocabulary,
         row_cache_bytes=split_cache(options.cache_mb, len(vocabulary.pieces))[0],
         description=f"{name} on {'gpu' if on_gpu else 'cpu'} (llama.cpp, {quantization})",

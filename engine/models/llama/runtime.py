@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,8 @@ MAX_PATHS = SEQUENCES // 2
 """The most paths that are computed together. The other sequences hold what came before."""
 STEP_TOKENS = 16
 """A pass over no more than this is a step of a search, and a longer one reads a prompt."""
+TIMED_TOKENS = 64
+"""The fewest tokens in a pass that is timed. A shorter one says little about reading speed."""
 CHEAP_TOKENS = 32
 """A sequence with no more tokens of its own is given up first, so that prompts stay."""
 _EMPTY = -1
@@ -35,9 +37,12 @@ class _Leaf:
 class LlamaRuntime(Runtime):
     shares_passes = True
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, token_cost: float) -> None:
         self._context = context
         self.max_tokens = context.max_tokens
+        self.token_cost = token_cost
+        self._chunk_tokens = context.batch_tokens
+        """A stopped pass is lost, so the next are short enough to fit between two keys."""
         self._held = np.full((SEQUENCES, self.max_tokens + 1), _EMPTY, dtype=np.int32)
         """The tokens of each sequence that are in the KV cache."""
         self._lengths = np.zeros(SEQUENCES, dtype=np.intp)
@@ -50,16 +55,13 @@ class LlamaRuntime(Runtime):
             yield from self.compute(paths[: len(paths) // 2], stop)
             yield from self.compute(paths[len(paths) // 2 :], stop)
             return
-        if stop():
-            raise Interrupted
         leaves = self._assign(paths)
-        todo, size = [*_tokens_to_compute(leaves, paths)], self._context.batch_tokens
-        for first in range(0, len(todo), size):
-            if first and stop():
+        todo = _tokens_to_compute(leaves, paths)
+        while chunk := [*islice(todo, self._chunk_tokens)]:
+            if stop():
                 raise Interrupted
-            chunk = todo[first : first + size]
             try:
-                rows = self._decode([token for token, _ in chunk], leaves)
+                rows = self._decode([token for token, _ in chunk], leaves, stop)
             except CacheFull:  # Tokens that were computed twice fill it, and afresh none is.
                 self.forget()
                 yield from self.compute(paths, stop)
@@ -112,24 +114,30 @@ class LlamaRuntime(Runtime):
             start = 0
         return source, start, self._lengths[source] == shared[source]
 
-    def _decode(self, tokens: list[BatchToken], leaves: list[_Leaf]) -> list[Row]:
+    def _decode(self, tokens: list[BatchToken], leaves: list[_Leaf], stop: Stop) -> list[Row]:
         """Run a pass, evicting the oldest other sequences until it fits."""
         in_use = {it.sequence for it in leaves}
         victims = (it for it in self._by_age if self._lengths[it] and it not in in_use)
         while True:
             began = time.perf_counter()
             try:
-                rows = self._context.decode(tokens)
+                rows = self._context.decode(tokens, stop)
                 break
+            except Interrupted:
+                if len(tokens) > STEP_TOKENS:
+                    self._chunk_tokens = STEP_TOKENS
+                raise
             except CacheFull:
                 if (victim := next(victims, None)) is None:
                     raise
                 self._cut(victim, 0)
         took_s = time.perf_counter() - began
-        if len(tokens) <= STEP_TOKENS:
-            self.step_s += (took_s - self.step_s) / 4
-        else:
+        if len(tokens) == self._chunk_tokens:
+            self._chunk_tokens = min(2 * len(tokens), self._context.batch_tokens)
+        if len(tokens) >= TIMED_TOKENS:
             self.tokens_per_second = max(self.tokens_per_second, len(tokens) / took_s)
+        elif len(tokens) < STEP_TOKENS:
+            self.step_s += (took_s - self.step_s) / 4
         for it in tokens:
             self._held[it.sequences, it.position] = it.token
             self._lengths[it.sequences] = it.position + 1

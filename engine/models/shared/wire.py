@@ -18,7 +18,7 @@ import numpy as np
 from ..base import Interrupted, ModelError, Paths
 
 MAX_SOCKET_PATH_BYTES = 100
-FACTS = ("max_tokens", "description", "parameters", "notes", "shares_passes")
+FACTS = ("max_tokens", "description", "parameters", "notes", "shares_passes", "token_cost")
 """The members of `Model` that a client is told once."""
 SPEEDS = ("tokens_per_second", "step_s")
 """Those that come with every reply."""

@@ -82,14 +82,26 @@ def test_one_files_searches_leave_another_files_prompt_in_the_cache(model):
 
 
 def test_an_interrupted_prompt_goes_on_where_it_stopped(check, model):
-    prompt, looks = tokens(400), itertools.count()
+    prompt = tokens(400)
     paths = [(*prompt, 1), (*prompt, 2)]
     with pytest.raises(Interrupted):
-        model.logprobs(paths, lambda: next(looks) >= 4)
+        model.logprobs(paths, lambda: model.unread_tokens(prompt) < 300)
     assert 0 < model.unread_tokens(prompt) < 400 and not model.remembers(paths[0])
     check(paths)
     model.forget()
     assert model.unread_tokens(prompt) == 400
+
+
+def test_a_pass_that_is_stopped_midway_leaves_no_trace(check, model, monkeypatch):
+    monkeypatch.setattr("treecoder.engine.models.llama.context.LOOK_S", 0)
+    stopped = 0
+    for batch in random_batches(30, 70):
+        try:
+            model.logprobs(batch, lambda looks=itertools.count(): next(looks) >= 10)  # noqa: B008
+        except Interrupted:
+            stopped += 1
+        check(batch)
+    assert stopped > 20
 
 
 def test_a_sliding_window_survives_going_back(tmp_path):
