@@ -1,41 +1,19 @@
-"""Which members each model of a project has, with those that code elsewhere adds to it."""
+"""Which members each model of a project has, and how the models relate."""
 
-import re
-from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from .additions import Names
 from .django import models as django
 from .model import Model, Openness, Relation
 from .sqlalchemy import models as sqlalchemy
 from .static import Class, Module, Modules
 
-_ASSIGNED = re.compile(r"(?<!\bself)\.(\w+)\s*(?::[^=\n]+)?=(?!=)|\bas\s+\w+\.(\w+)")
-_UNPACKED = re.compile(r"(?m)^[ \t(]*(?:[\w.]+, *)+[\w.]+\)? *=(?!=)")
-_NAMED = re.compile(
-    r"""(?:\b(?:related_name|to_attr|backref)\s*=\s*|\b(?:backref|label|add_to_class)\(\s*"""
-    r"""|\b(?:setattr|hasattr|contribute_to_class)\([^,()]*,\s*|\b__dict__\[)["'](\w+)["']"""
-)
-_ANNOTATING = re.compile(r"\.(?:annotate|alias|extra|raw)\(")
-_CALL_PART = re.compile(r"[()]")
 _COMMON_MEMBERS = {"id", "pk", "name", "save", "delete"}
 
-MAX_CALL_CHARS = 5000
 MIN_EVIDENCE = 2
 """How many of a model's members a variable must be seen with, to be taken for that model."""
-
-
-class Names:
-    """A set of names that can be searched by their start."""
-
-    def __init__(self, names: Iterable[str]) -> None:
-        self._sorted = sorted(set(names))
-
-    def has(self, name: str, *, is_growing: bool) -> bool:
-        at = bisect_left(self._sorted, name)
-        found = self._sorted[at : at + 1]
-        return bool(found) and (found[0].startswith(name) if is_growing else found[0] == name)
 
 
 @dataclass(frozen=True)
@@ -65,6 +43,9 @@ class ProjectModels:
             for ancestor in model.definition.classes[1:]:
                 self._descendants.setdefault(ancestor, []).append(model)
         self.members_of = cache(self._members_of)
+        models = [it for namesakes in self.by_name.values() for it in namesakes]
+        self.all_members = {name for it in models for name in it.members}
+        self.users = [it for it in models if it.is_user]
 
     def model_of(self, definition: Class) -> Model | None:
         """The model of a class, which may be from another version of its file."""
@@ -78,11 +59,12 @@ class ProjectModels:
         names = (it for it in self.by_name if it.lower() == key)
         return [it for name in names for it in self.by_name[name] if not it.is_abstract]
 
-    def is_evidence(self, names: set[str], model: Model) -> bool:
-        """Whether these are all members of a model, and enough of them are telling ones."""
+    def is_evidence(self, names: set[str], model: Model, added: Names) -> bool:
+        """Whether these may all be members of a model, and enough of them are telling ones."""
         members = self.members_of(model)
-        fit = all(members.has(it, is_growing=False) for it in names)
-        return fit and len(names - _COMMON_MEMBERS) >= MIN_EVIDENCE
+        own = {it for it in names if members.has(it, is_growing=False)}
+        fit = all(added.has(it, is_growing=False) for it in names - own)
+        return fit and len(own - _COMMON_MEMBERS) >= MIN_EVIDENCE
 
     def relation(self, model: Model, name: str) -> Relation | None:
         """The relation of this name. An abstract model's is the one that its descendants share."""
@@ -111,37 +93,3 @@ class ProjectModels:
             frozenset(name for it in family for name in it.lookups),
             max(levels),
         )
-
-
-def added_names(text: str) -> set[str]:
-    """The names that this code may give to an object that is not its own `self`."""
-    names = {name for found in _ASSIGNED.findall(text) for name in found if name}
-    names.update(
-        _NAMED.findall(text), *(re.findall(r"\.(\w+)", it) for it in _UNPACKED.findall(text))
-    )
-    for call in _ANNOTATING.finditer(text):
-        arguments = _arguments(text, call.end())
-        if call[0] in (".extra(", ".raw(") or "**" in arguments:
-            names.update(re.findall(r"\w+", arguments))
-        if spread := re.search(r"\*\*\s*(\w+)\s*(?:[,)]|\Z)", arguments):
-            names.update(_keys_of(spread[1], text))
-        names.update(re.findall(r"(\w+)\s*=(?!=)", arguments))
-        aggregates = re.findall(r"""(\w+)\(\s*["'](\w+)["']""", arguments)
-        names.update(f"{field}__{function.lower()}" for function, field in aggregates)
-    return names
-
-
-def _keys_of(variable: str, text: str) -> set[str]:
-    """The words in each statement that fills a dict of this name."""
-    starts = re.finditer(rf"\b{variable}(?:\[|\.update\(| = )", text)
-    return {word for it in starts for word in re.findall(r"\w+", text[it.end() : it.end() + 1000])}
-
-
-def _arguments(text: str, start: int) -> str:
-    """The text from an opening bracket to its closing one."""
-    depth, end = 1, start + MAX_CALL_CHARS
-    for bracket in _CALL_PART.finditer(text, start, end):
-        depth += 1 if bracket[0] == "(" else -1
-        if not depth:
-            return text[start : bracket.start()]
-    return text[start:end]

@@ -48,11 +48,14 @@ class Model:
     openness: Openness
     app_label: str = ""
     """In Django, that of its app."""
+    is_user: bool = False
+    """Django's `get_user_model` gives it."""
     prefixes: set[str] = field(default_factory=set)
     """Any name that starts with one of these may be a member."""
     relations: dict[str, Relation] = field(default_factory=dict)
     managers: set[str] = field(default_factory=set)
     """The class's attributes that start a query for its rows."""
+    has_own_manager: bool = False
     lookups: set[str] = field(default_factory=set)
     """The names that a query may filter by, though they are no members."""
 

@@ -164,8 +164,9 @@ def _model(definition: Class, state: ModelState, apps: Apps) -> Model:
     attributes = {k: v for it in definition.classes[::-1] for k, v in _attributes(it).items()}
     others = {name: it for name, it in attributes.items() if not is_field(it)}
     model.managers = {"objects", "_default_manager", *(k for k in others if _is_manager(others[k]))}
+    model.has_own_manager = any(map(_is_manager, others.values())) or "objects" in others
     model.members |= {*_MEMBERS.split()}
-    model.app_label = state.label
+    model.app_label, model.is_user = state.label, state.key in apps.user_models
     for name, it in state.fields.items():
         model.members |= {name, *_accessors(name, it)}
         model.prefixes |= {name, "get_", "set_", "has_"} if it.is_extended else set()

@@ -170,7 +170,7 @@ def _model(declaration: Declaration) -> Model:
     is_abstract = not (declaration.is_mapped or declaration.is_sqlmodel)
     model = plain_model(definition, declaration.roots, is_abstract=is_abstract)
     model.members |= _MEMBERS
-    model.managers = {"query"}
+    model.managers, model.has_own_manager = {"query"}, bool(definition.inherited("query_class"))
     if declaration.is_sqlmodel:
         model.members |= _SQLMODEL_MEMBERS
         if any(re.search(r"\bextra\b.{0,12}allow", source_of(it)) for it in definition.classes):

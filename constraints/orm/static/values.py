@@ -115,6 +115,10 @@ class Function:
     """Its annotation."""
     enter: Callable[[Call], Frame]
 
+    @property
+    def name(self) -> str:
+        return self.node.name
+
 
 @dataclass(eq=False)
 class Class:
@@ -176,7 +180,7 @@ def ancestry(value: Value) -> list[Value]:
 
 def kinds(value: Value) -> set[str]:
     """The bare names of a class and its ancestors, such as `Column` for `db.Column`."""
-    named = (Class, External, Member)
+    named = (Class, External, Function, Member)
     return {it.name for it in ancestry(value) if isinstance(it, named)}
 
 

@@ -119,9 +119,9 @@ class PythonProgram(Program):
         code = with_typed(self.context, trial.source[trial.start : trial.end]).code
         statement = logical_lines(code)[-1].code
         owners = re.findall(r"(?<![\w.])(\w+)\.", statement)
-        if _may_be_in_comprehension(statement) and any(_may_be_rebound(it, code) for it in owners):
-            return None
-        return self._models.fault(trial, end, is_growing=is_growing)
+        is_open = _may_be_in_comprehension(statement)
+        unsettled = [it for it in owners if is_open and _may_be_rebound(it, code)]
+        return self._models.fault(trial, end, unsettled, is_growing=is_growing)
 
     def false_positive_reason(self, error: Diagnostic, trial: TrialFile) -> str | None:
         is_maybe_unbound = error.rule == "possibly-unresolved-reference"

@@ -12,8 +12,9 @@ from threading import Lock
 from .....engine.background import Job, wait_for
 from .....engine.models.base import Stop
 from .....engine.pacing import Pacer
+from ....orm.additions import ANY_OWNER, Addition, Additions, Names, additions_in
 from ....orm.django import models as django
-from ....orm.members import Names, ProjectModels, added_names
+from ....orm.members import ProjectModels
 from ....orm.sqlalchemy import models as sqlalchemy
 from ....orm.static import Modules
 from ....tools.checkers import source_files
@@ -31,8 +32,7 @@ _QUERY_CLASS = re.compile(r"(?m)^\s*class \w+\(.*(?:Manager|Query)")
 @dataclass(frozen=True)
 class Index:
     models: ProjectModels
-    added: Names
-    """The names that some code may add to any model."""
+    added: Additions
     spelled: Names
     """Every word of the project's code."""
     own_query_methods: frozenset[str]
@@ -43,7 +43,7 @@ class Index:
 class _Vocabulary:
     """What one file gives to an `Index`."""
 
-    added: tuple[str, ...]
+    added: tuple[Addition, ...]
     spelled: tuple[str, ...]
     own_query_methods: tuple[str, ...]
 
@@ -60,7 +60,7 @@ class _File:
         text = read_text(self.path)
         methods = _OWN_QUERY_METHOD.findall(text) if _QUERY_CLASS.search(text) else ()
         words = map(sys.intern, set(re.findall(r"\w+", text)))
-        return _Vocabulary(tuple(added_names(text)), tuple(words), tuple(methods))
+        return _Vocabulary(tuple(additions_in(text)), tuple(words), tuple(methods))
 
 
 class Indexer:
@@ -143,13 +143,14 @@ def _index(models: ProjectModels, files: Iterable[_File], pacer: Pacer) -> Index
     )
     paths = {it.module.path for it in classes if not it.module.is_own}
     libraries = (_File(it, None, is_marked=False) for it in paths)
-    added, spelled, methods = {*models.loose_members}, set[str](), set[str]()
+    added = {(ANY_OWNER, it) for it in models.loose_members}
+    spelled, methods = set[str](), set[str]()
     for file in (*files, *libraries):
         pacer.give_way()
         added.update(file.vocabulary.added)
         spelled.update(file.vocabulary.spelled)
         methods.update(file.vocabulary.own_query_methods)
-    return Index(models, Names(added), Names(spelled), frozenset(methods))
+    return Index(models, Additions(added), Names(spelled), frozenset(methods))
 
 
 def _version(path: Path) -> Hashable:

@@ -9,7 +9,6 @@ from enum import Enum, auto
 from functools import cache
 
 from ....orm.django.state import GET_MODEL
-from ....orm.members import ProjectModels
 from ....orm.model import Model
 from ....orm.static import Class, Frame, Function, Module, Scope, evaluate, is_a, parse, run
 from .bindings import (
@@ -20,6 +19,7 @@ from .bindings import (
     own_nodes,
     scopes_around,
 )
+from .index import Index
 
 
 class Shape(Enum):
@@ -67,8 +67,9 @@ MAX_CALL_DEPTH = 2
 class Inference:
     """Answers for the expressions at one place in a module."""
 
-    def __init__(self, models: ProjectModels, module: Module, line: int, depth: int = 0) -> None:
-        self._models, self._module, self._depth = models, module, depth
+    def __init__(self, index: Index, module: Module, line: int, depth: int = 0) -> None:
+        self._index, self._models = index, index.models
+        self._module, self._depth = module, depth
         self._bindings = cache(bindings_in)
         self._around = [*scopes_around(module.tree, line)] if module.tree else []
         """The module, and the classes and functions that hold the line, outermost first."""
@@ -117,8 +118,10 @@ class Inference:
         return Typed(relation.target, Shape.ROWS if relation.is_many else Shape.INSTANCE)
 
     def _result(self, call: ast.Call) -> Typed | None:
-        callee, name = call.func, _last_name(call.func)
+        callee, name = call.func, last_name(call.func)
         owner = self.type_of(callee.value) if isinstance(callee, ast.Attribute) else None
+        if name == "get_user_model":
+            return self._user()
         if owner and owner.shape in (Shape.CLASS, Shape.INSTANCE):
             return self._returned(
                 owner.model.definition.inherited(name), ("classmethod", "staticmethod")
@@ -134,9 +137,9 @@ class Inference:
             return self._returned(self._module.frame.scope.own(name), ())
         if not (first := self.type_of(call.args[0]) if call.args else None):
             return None
-        is_session = isinstance(callee, ast.Attribute) and _last_name(
-            callee.value
-        ).lower().endswith(("session", "db"))
+        is_session = isinstance(callee, ast.Attribute) and last_name(callee.value).lower().endswith(
+            ("session", "db")
+        )
         is_fetch = name == "get_object_or_404" or (is_session and name in ("get", "get_or_404"))
         if is_fetch and first.shape in (Shape.CLASS, Shape.ROWS):
             return Typed(first.model, Shape.INSTANCE)
@@ -150,10 +153,10 @@ class Inference:
         if not isinstance(function, Function) or self._depth >= MAX_CALL_DEPTH:
             return None
         node = function.node
-        names = [*map(_last_name, node.decorator_list)]
+        names = [*map(last_name, node.decorator_list)]
         if not (all(it in decorators for it in names) and (names or is_bare)):
             return None
-        inner = Inference(self._models, function.module, node.lineno, self._depth + 1)
+        inner = Inference(self._index, function.module, node.lineno, self._depth + 1)
         if node.returns:
             return inner._annotated(node.returns)
         values = (it.value for it in own_nodes(node) if isinstance(it, ast.Return) and it.value)
@@ -192,7 +195,9 @@ class Inference:
             return None
         unwritten = range(self._line, getattr(self._around[-1], "end_lineno", self._line) + 1)
         read = members_read(variable, self._around[0], unwritten)
-        fitting = [it for it in models if self._models.is_evidence(read, it)]
+        fitting = [
+            it for it in models if self._models.is_evidence(read, it, self._index.added.names)
+        ]
         return Typed(fitting[0], Shape.INSTANCE) if len(fitting) == 1 else None
 
     def _bound(self, binding: ast.AST, scope: ast.AST, name: ast.Name) -> Typed | None:
@@ -223,22 +228,28 @@ class Inference:
                         return self._annotated(inner)
             case ast.BinOp(inner, ast.BitOr(), ast.Constant(None)):
                 return self._annotated(inner)
-            case ast.Subscript(origin, ast.Tuple([inner, *_])) if _last_name(origin) == "Annotated":
+            case ast.Subscript(origin, ast.Tuple([inner, *_])) if last_name(origin) == "Annotated":
                 return self._annotated(inner)
             case ast.Subscript(origin, inner):
-                typed, kind = self._annotated(inner), _last_name(origin)
+                typed, kind = self._annotated(inner), last_name(origin)
                 if typed and kind in _COLLECTIONS and typed.shape is Shape.INSTANCE:
                     return Typed(typed.model, Shape.ROWS)
                 return typed if kind == "Optional" else None
         typed = self._class(annotation)
         return typed and Typed(typed.model, Shape.INSTANCE)
 
+    def _user(self) -> Typed | None:
+        users = self._models.users
+        return Typed(users[0], Shape.CLASS) if len(users) == 1 else None
+
     def _class(self, node: ast.expr, scope: Scope | None = None) -> Typed | None:
         """The model that a dotted name stands for. Only a model's name is worth following."""
-        namesakes = self._models.by_name.get(_last_name(node), ())
+        namesakes = self._models.by_name.get(last_name(node), ())
         if not namesakes:
             return None
         value = evaluate(node, scope or self._module.frame.scope)
+        if is_a(value, "get_user_model"):
+            return self._user()
         if is_a(value, *GET_MODEL) and "migrations" not in self._module.path.parts:
             label = value.get(0, "app_label")
             found = [it for it in namesakes if it.app_label == label] or namesakes
@@ -247,7 +258,7 @@ class Inference:
         return model and Typed(model, Shape.CLASS)
 
 
-def _last_name(node: ast.expr) -> str:
+def last_name(node: ast.expr) -> str:
     return (
         node.id
         if isinstance(node, ast.Name)

@@ -1,0 +1,113 @@
+"""Weigh whether a model has a member, by the saved project and by the text in the editor."""
+
+import re
+from enum import Enum, auto
+from functools import cached_property
+from pathlib import Path
+
+from ....language import Site
+from ....orm.additions import ANY_OWNER, Additions, Names, additions_in
+from ....orm.model import Model, Openness
+from .index import Index, is_marked
+from .uses import Use
+
+_OPTIONS = {"defaults", "create_defaults", "through_defaults"}
+_OPTIONS |= {"synchronize_session", "update_args", "ident", "values"}
+"""The keywords of queries that are no fields."""
+_CHANGES_MODELS = re.compile(r"^\s*class |(?:Field|Key|[Cc]olumn|[Rr]elationship)\(|\bMapped\[")
+_DEFINES = re.compile(r"(?m)\bdef (\w+)|\bself\.(\w+) *[:=]|^(?: {1,4}|\t)(\w+) *[:=]")
+
+
+class Standing(Enum):
+    PLAUSIBLE = auto()
+    DOUBTFUL = auto()
+    WRONG = auto()
+
+
+class Evidence:
+    """For one site. `text` is always what has been written at its cursor."""
+
+    def __init__(self, index: Index, site: Site, path: Path) -> None:
+        self.index, self._site = index, site
+        others = {at: it for at, it in site.workspace.buffers.items() if at.suffix == ".py"}
+        self._open_files = others | {path: site.before + site.stub + site.after}
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether an unsaved edit declares a class or a field. The index is of saved files."""
+        return any(map(_CHANGES_MODELS.search, self._unsaved_lines))
+
+    def admits(self, model: Model, text: str, name: str, is_growing: bool) -> bool:
+        """Whether the name may be a member, or if it `is_growing` the start of one."""
+        members = self.index.models.members_of(model)
+        if members.openness is Openness.OPEN or members.has(name, is_growing=is_growing):
+            return True
+        sets = [self._unsaved_members, *(it.names for it in self._additions(text))]
+        sets += [self.index.spelled] if members.openness is Openness.SPELLED else []
+        return any(it.has(name, is_growing=is_growing) for it in sets)
+
+    def standing(self, use: Use, text: str, *, is_growing: bool) -> Standing:
+        name = use.name.partition("__")[0] if use.is_keyword else use.name
+        members = self.index.models.members_of(use.model)
+        is_own = members.openness is Openness.OPEN or members.has(name, is_growing=is_growing)
+        if is_own or not name or (use.is_keyword and self._is_query_name(use, name, text)):
+            return Standing.PLAUSIBLE
+        # That the project has a name says little, if another model accounts for it.
+        is_borrowed = name in self.index.models.all_members and not is_growing
+        if self._is_read_elsewhere(use) and not (is_borrowed and use.owner in ("self", "cls")):
+            return Standing.PLAUSIBLE
+        if not self.admits(use.model, text, name, is_growing):
+            return Standing.DOUBTFUL if use.is_guess else Standing.WRONG
+        is_doubtful = is_borrowed and not self._is_given_to(use, name, text)
+        return Standing.DOUBTFUL if is_doubtful else Standing.PLAUSIBLE
+
+    def _is_query_name(self, use: Use, name: str, text: str) -> bool:
+        """Whether a keyword is a reverse lookup, an aggregate, an option or a parameter."""
+        definition = use.model.definition
+        is_parameter = use.owner == definition.name and definition.inherited("__init__")
+        return (
+            name in _OPTIONS | self.index.models.members_of(use.model).lookups
+            or any(it.names.has(f"{name}__", is_growing=True) for it in self._additions(text))
+            or bool(is_parameter and self.index.spelled.has(name, is_growing=False))
+        )
+
+    def _is_given_to(self, use: Use, name: str, text: str) -> bool:
+        """Whether code adds the name to any row, to this variable, or to one named as the model."""
+        owners = {owner for it in self._additions(text) for owner in it.owners_of(name)}
+        model = use.model.definition.name.lower()
+        return (
+            not owners.isdisjoint((ANY_OWNER, use.owner))
+            or any(it.replace("_", "").lower().endswith(model) for it in owners)
+            or self._unsaved_members.has(name, is_growing=False)
+        )
+
+    def _is_read_elsewhere(self, use: Use) -> bool:
+        """What the file's other lines read from the same owner is probably there."""
+        if use.is_keyword or not use.owner:
+            return False
+        others = self._site.before.rpartition("\n")[0], self._site.after
+        return any(re.search(rf"\b{use.owner}\.{use.name}\b", it) for it in others)
+
+    def _additions(self, text: str) -> list[Additions]:
+        line = self._site.before.rpartition("\n")[2]
+        return [self.index.added, self._open_additions, Additions(additions_in(line + text))]
+
+    @cached_property
+    def _open_additions(self) -> Additions:
+        return Additions(it for text in self._open_files.values() for it in additions_in(text))
+
+    @cached_property
+    def _unsaved_lines(self) -> list[str]:
+        """Those of the open files that models may depend on."""
+        saved = {it.path: it.text for it in self.index.models.modules}
+        return [
+            line
+            for path, text in self._open_files.items()
+            if saved.get(path) != text and (path in saved or is_marked(path, text))
+            for line in {*text.split("\n")} - {*saved.get(path, "").split("\n")}
+        ]
+
+    @cached_property
+    def _unsaved_members(self) -> Names:
+        found = _DEFINES.findall("\n".join(self._unsaved_lines))
+        return Names(name for groups in found for name in groups if name)
