@@ -37,6 +37,7 @@ class Context:
     anchor_line: int
     suffix: str
     """For fill-in-the-middle: the gap starts at `anchor_line`, and this text follows it."""
+    has_preamble: bool = True
 
 
 def choose_context(
@@ -54,7 +55,8 @@ def choose_context(
         return len(vocabulary.encode(text))
 
     suffix, line = suffix_at(gate, vocabulary, budget_tokens), site.before.count("\n")
-    preamble, below = fit_preamble(vocabulary, gate.read(shown_first), budget_tokens), ""
+    first = [*gate.read(shown_first)]
+    preamble, below = fit_preamble(vocabulary, first, budget_tokens), ""
     if not fim_format(vocabulary):
         below = suffix.partition("\n")[2]
     room = budget_tokens - tokens_in(preamble) - tokens_in(suffix)
@@ -79,7 +81,8 @@ def choose_context(
     last = [below, "".join(text for n, text in headers.items() if n < first_line)]
     snippets = [it for it in found if it.text not in window]
     snippets += [Snippet(it, [site.path] if site.path else []) for it in last if it.strip()]
-    return Context(site, budget_tokens, shown_first, tuple(snippets), first_line, line, suffix)
+    chosen = tuple(snippets)
+    return Context(site, budget_tokens, shown_first, chosen, first_line, line, suffix, any(first))
 
 
 def lines_above(gate: Gate, count: int) -> list[str]:

@@ -149,8 +149,7 @@ def _is_for(choice: _Choice, gate: Gate, headers: tuple[int, ...]) -> bool:
 
 def _lacks_preamble(context: Context, gate: Gate) -> bool:
     """Whether the cursor now calls for a preamble, as in a query, and the context has none."""
-    then = replace(gate.site, before=context.site.before, after=context.site.after)
-    return not gate.language.preamble(then) and bool(gate.language.preamble(gate.site))
+    return not context.has_preamble and any(gate.read(context.shown_first))
 
 
 def _is_same_text(then: Site, now: Site) -> bool:

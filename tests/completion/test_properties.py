@@ -75,7 +75,7 @@ def test_a_suggestion_that_passed_its_checks_adds_no_error(language, judge, text
     rng, shown = random.Random(0), 0
     settings = {"inline.constraints": ["syntax", "schema"], "sql.dialect": "sqlite"}
     configuration = configure([], {"test": settings})
-    wanted = {"syntax", "schema"} & LANGUAGES[language].constraints.keys()
+    wanted = {"syntax", "schema"} if language == "sql" else {"syntax"}
     for _ in range(200):
         before, after = rng.choice(texts).split("‸")
         lines = {f"{soup(rng, words, 4)}\n" for _ in range(6)}

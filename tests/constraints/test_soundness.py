@@ -171,7 +171,8 @@ def test_an_edited_tree_equals_a_fresh_one(language):
     for at in range(0, len(source), 3):
         states.append(constraint.extend(states[-1], source[at : at + 3])[0])
     for state in states:
-        edited, fresh = state.tree.root_node, Parser(state.grammar).parse(state.source).root_node
+        own, _ = state  # The other is for the SQL in its strings.
+        edited, fresh = own.tree.root_node, Parser(own.grammar).parse(own.source).root_node
         assert fresh.has_error or str(edited) == str(fresh)
 
 

@@ -67,7 +67,8 @@ def _script(files: Files, path: Path) -> Script | None:
 
     if not _DDL.search(text := files.text(path)):
         return None
-    definitions, _ = statements_in(RUST_STRINGS if path.suffix == ".rs" else PYTHON_STRINGS, text)
+    syntax = RUST_STRINGS if path.suffix == ".rs" else PYTHON_STRINGS
+    definitions, _ = statements_in(syntax, text, wanted=slice(0))
     script = additions(definitions)
     return replace(script, path=path) if script.changes else None
 

@@ -8,6 +8,7 @@ from ....engine import Cadence, Constraint, Outcome, Verdict
 from ....engine.constraint import Symbol
 from ....engine.states import ConstraintState
 from ...language import Site
+from ...lexical.utf8 import check_decoded, decode
 from ..syntax.parsers import worst
 from .excerpt import Host, Query
 
@@ -30,6 +31,8 @@ class Embedded(Constraint[EmbeddedState]):
     def __init__(self, host: Host, build: Callable[[Site], Constraint[Any]]) -> None:
         self._host, self._build = host, build
         self._starts: dict[tuple[str, str], ConstraintState] = {}
+        for query in host.queries(""):  # So that a warm-up reads the schema.
+            self._start_of(query)
 
     def check_query(self, query: Query, state: ConstraintState) -> Verdict:
         """The verdict on a query's part of a finished text, which `state` has read."""
@@ -40,7 +43,10 @@ class Embedded(Constraint[EmbeddedState]):
 
     def extend(self, state: EmbeddedState, piece: bytes, /) -> tuple[EmbeddedState, Verdict]:
         state = replace(state, written=state.written + piece)
-        text = state.written.decode(errors="ignore")
+        try:
+            text = decode(state.written, final=False)
+        except ValueError as error:
+            return state, Verdict.rejected(str(error))
         if not self._host.is_settled(text):
             return state, Verdict.abstained() if state.checked else NO_SQL
         state = self._read(state, text)
@@ -49,12 +55,14 @@ class Embedded(Constraint[EmbeddedState]):
         return replace(state, logw=state.logw + verdict.logw), verdict
 
     def finish(self, state: EmbeddedState, /) -> Verdict:
-        return self._judge(state, self.check_query)
+        return check_decoded(
+            state.written, lambda _: self._judge(state, self.check_query), final=True
+        )
 
     def check_start(self, state: EmbeddedState, length_bytes: int, /) -> Verdict:
         start, rest = state.written[:length_bytes], state.written[length_bytes:]
         if rest.lstrip(b" \t\r").startswith(b"\n"):
-            return self.finish(replace(state, written=start))
+            return self._judge(replace(state, written=start), self.check_query)
         chars = len(start.decode(errors="ignore"))
 
         def check(query: Query, inner: ConstraintState) -> Verdict:

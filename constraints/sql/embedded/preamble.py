@@ -45,4 +45,6 @@ def _is_near_sql(syntax: StringSyntax, before: str, after: str) -> bool:
     if _CONNECTION.search(near.code, max((it.start() for it in headers), default=len(near.code))):
         return True
     first = syntax.lexicon.code_start(near.before, max(0, len(near.before) - NEAR_CHARS))
-    return bool(statements_in(syntax, near.before[first:] + near.after[:NEAR_CHARS])[1])
+    return bool(
+        statements_in(syntax, near.before[first:] + near.after[:NEAR_CHARS], slice(None))[1]
+    )

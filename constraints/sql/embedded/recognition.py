@@ -7,18 +7,24 @@ from ..dialects import KEYWORDS, lexicon_of
 
 _LEAD = r"(?:[\s(]|--[^\n]*\n|/\*.*?\*/)*+"
 _VERB = r"(?:select|with|insert|replace|update|delete|merge)\s"
+# After SELECT, a variable such as `?name` is SPARQL.
 _QUERY_START = (
-    r"(?:select\s|with\s+(?:recursive\s+)?\S+\s*(?:\([^()]*\)\s*)?as\s*(?:\w+\s+){0,2}\("
+    r"(?:select\s(?!(?:distinct\s)?\?[a-z])|with\s+(?:recursive\s+)?\S+\s*(?:\([^()]*\)\s*)?as\s*(?:\w+\s+){0,2}\("
     r"|(?:insert(?:\s+or)?(?:\s+\w+)?|replace|merge)\s+into\s|delete\s+from\s"
     r"|update\s+(?:\S+\s+){1,4}set\s)"
 )
 _DEFINITION = r"(?:create\s+(?:\w+\s+){0,3}(?:table|view)|alter\s+table)\s"
-_OTHER_START = r"(?:update|pragma|drop\s+(?:table|view|index))\s|begin(?:\s+\w+)?;"
+_OTHER_START = (
+    r"(?:update|pragma|(?:create|drop)\s+(?:table|view|index|unique|extension|schema|type))\s"
+    r"|begin(?:\s+\w+)?;"
+)
 _RUNNER = (
     r"(?:_?execute\w*|exec_driver_sql|raw|RawSQL|prepare(?:_cached)?|fetch(?:row|val|_?one|_?all)?"
-    r"|query_(?:as|scalar|row|map|one|opt|unchecked)\w*|sqlx::query|\w*(?i:sql)(?:_\w+)?)"
+    r"|query_(?:as|scalar|row|map|one|opt|unchecked)\w*|sqlx::query|read_sql\w*)"
 )
-"""The names of functions that take nothing but SQL, and of variables that hold it."""
+"""The names of functions that take nothing but a whole query."""
+_HOLDER = r"\w*(?i:sql)(?:_\w+)?"
+"""The names of variables and other functions that say that they are for SQL."""
 _MESSAGE = re.compile(
     r"(?i)(?:\b(?:_|gettext\w*|e?print(?:ln)?|debug|info|warn(?:ing)?|trace|critical|log|echo|fail"
     r"|panic|expect|bail|anyhow|context|help|msg|message|label|title|description)"
@@ -34,7 +40,7 @@ _NO_PROSE |= {"returning", "recursive", "lateral", "natural", "time", "zone", "s
 
 MAY_BE_SQL = re.compile(
     r"""["'](?:[\s(]|\\n?)*+(?!(?:Select|Update)\s(?![^"']*\b(?i:from|set)\s))"""
-    rf"(?i:--\s|/\*|{_QUERY_START}|{_DEFINITION}|{_OTHER_START})"
+    rf"(?i:--\s|/\*|(?P<query>{_QUERY_START})|{_DEFINITION}|{_OTHER_START})"
 )
 """A quick test of source code, which passes wherever a string of SQL starts."""
 OPEN_RUNNER = re.compile(r"""\b(?:execute\w*|read_sql\w*|sqlx::query\w*!?)\(\s*\w*#*["']+\Z""")
@@ -46,12 +52,18 @@ def is_query(sql: str, expression: StringExpression) -> bool:
     if not (verb := re.match(rf"(?is){_LEAD}({_VERB})", sql)) or _is_message(expression):
         return False
     is_capitalised = verb[1].istitle()
-    if re.search(rf"\b{_RUNNER}\Z", expression.name) and not is_capitalised:
+    if re.search(rf"\b(?:{_RUNNER}|{_HOLDER})\Z", expression.name) and not is_capitalised:
         return True
     code = lexicon_of("auto").mask(sql[verb.start(1) :]).code
     if not re.match(f"(?i){_QUERY_START}", code) or _is_prose(code):
         return False
     return verb[1].isupper() or bool(_SIGN_OF_SQL.match(code))
+
+
+def is_run(expression: StringExpression) -> bool:
+    """Whether a query goes to the database as it is, rather than to something that adds to it."""
+    is_runner = re.search(rf"\b(?:{_RUNNER}|text|query)\Z", expression.name)
+    return expression.use is Use.ARGUMENT and bool(is_runner)
 
 
 def is_definition(sql: str, expression: StringExpression) -> bool:

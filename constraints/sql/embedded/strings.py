@@ -15,7 +15,7 @@ from ..catalog.programs import additions
 from ..catalog.tables import AddColumn, Change, Create
 from ..dialects import KEYWORDS, OPAQUE, lexes_unambiguously, lexicon_of
 from .excerpt import Excerpt, Query
-from .recognition import MAY_BE_SQL, is_definition, is_query
+from .recognition import MAY_BE_SQL, is_definition, is_query, is_run
 
 FIELD = f"{{0{OPAQUE}}}"
 """Stands for any text that the program fills in. It reads as a template, also within quotes."""
@@ -27,7 +27,7 @@ _FIELD = re.compile(
     r"\{\{|\}\}|\{(?:[^{}]|\{[^{}]*\})*+(?:\}|\Z)|%%|%(?:\(\w*\))?[sdrif](?![a-zA-Z])"
     r"|(?i:(?<=\bin )(?:[:@$]\w+|\?))"  # Drivers expand a list that is bound after IN.
 )
-_FIELD_AFTER_OPERAND = re.compile(rf"""(?<=[\w)?'"}}])\s+{re.escape(FIELD)}(?![\w.])""")
+_LONE_FIELD = re.compile(rf"(?<=\s){re.escape(FIELD)}(?![\w.])")
 _CLAUSE = re.compile(r"(?i)\b(?:select|update|into|set|values|from|join|where|by|having|limit)\b")
 _ESCAPE = re.compile(r"(?s)\\.")
 _ESCAPED = {"n": "\n", "t": "\t", "r": " ", "\n": "", "\\": "\\", '"': '"', "'": "'"}
@@ -155,9 +155,9 @@ def _queries(syntax: StringSyntax, near: CursorContext, text: str) -> list[Query
     for expression in expressions:
         earlier = source.earlier_parts(expression) if expression.use is Use.APPENDED else []
         excerpt = Excerpt.joined(map(source.excerpt, [*earlier, expression]))
-        excerpt = excerpt.sub(_FIELD_AFTER_OPERAND, _as_clause)
+        excerpt = excerpt.sub(_LONE_FIELD, _as_clause)
         if is_query(excerpt.sql, [*earlier, expression][0]):
-            is_passed = expression.use is Use.ARGUMENT and source.code[expression.end :][:1] in ",)"
+            is_passed = is_run(expression) and source.code.startswith((",", ")"), expression.end)
             is_written = with_typed(near, text).masked.literal is None
             before, written, after = excerpt.split(len(near.before), len(near.before + text))
             is_whole = is_passed and (is_written or bool(after.strip()))
@@ -167,20 +167,23 @@ def _queries(syntax: StringSyntax, near: CursorContext, text: str) -> list[Query
 
 def _as_clause(field: re.Match[str]) -> str:
     """Make a field parse that stands where no name can. It holds more joins or more conditions."""
-    head = field.string[max(0, field.start() - 2000) : field.start()]
-    if re.findall(r"\w*\Z", head[-20:])[0].lower() in _WANT_AN_OPERAND:
+    head = field.string[max(0, field.start() - 2000) : field.start()].rstrip()
+    operand = re.search(r"""(?:\w+|[)?'"}])\Z""", head[-20:])
+    if not operand or operand[0].lower() in _WANT_AN_OPERAND:
         return field[0]
     while (outer := re.sub(r"\([^()]*\)", "", head)) != head:
         head = outer
     clause = ["", *_CLAUSE.findall(head)][-1].lower()
     if clause in ("from", "join"):
-        return f" CROSS JOIN {FIELD}"
-    return field[0] if clause in ("", "select", "update", "into") else f" /*{FIELD}*/"
+        return f"CROSS JOIN {FIELD}"
+    return field[0] if clause in ("", "select", "update", "into") else f"/*{FIELD}*/"
 
 
-def statements_in(syntax: StringSyntax, text: str) -> tuple[list[str], list[str]]:
-    """The DDL and the queries in a text's strings."""
+def statements_in(syntax: StringSyntax, text: str, wanted: slice) -> tuple[list[str], list[str]]:
+    """The DDL in a text's strings, and about that slice of their queries, as there may be many."""
     hints = [*MAY_BE_SQL.finditer(text)]
+    kept = {*[it for it in hints if it["query"]][wanted]}
+    hints = [it for it in hints if it in kept or not it["query"]]
     source = _Source(syntax, text, syntax.lexicon.mask(text).code if hints else "")
     definitions, queries, done = [], [], 0
     for hint in hints:
@@ -190,32 +193,30 @@ def statements_in(syntax: StringSyntax, text: str) -> tuple[list[str], list[str]
             if is_definition(sql, expression):
                 definitions.append(sql.replace(FIELD, OPAQUE))
             elif is_query(sql, expression):
-                queries.append(sql)
+                queries.append(sql.partition(";")[0])
     return definitions, queries
 
 
 @lru_cache(maxsize=8)
 def _statements(syntax: StringSyntax, above: str, below: str) -> str:
     """The SQL in a file, as a script that only adds to the schema, since its order is not known."""
-    start = syntax.lexicon.next_line_start(above, len(above) - MAX_FILE_CHARS)
-    above = above[start if len(above) > MAX_FILE_CHARS else 0 :]
-    (ddl, earlier), (more, later) = (
-        statements_in(syntax, it) for it in (above, below[:MAX_FILE_CHARS])
-    )
+    above = above[syntax.lexicon.code_start(above, len(above) - MAX_FILE_CHARS) :]
+    ddl, earlier = statements_in(syntax, above, slice(-MAX_OTHER_QUERIES, None))
+    more, later = statements_in(syntax, below[:MAX_FILE_CHARS], slice(MAX_OTHER_QUERIES))
     changes = additions(ddl + more, keeps_dropped=True).changes
-    queries = later[:MAX_OTHER_QUERIES][::-1] + earlier[-MAX_OTHER_QUERIES:]
-    return "".join(f"{it}\n;\n" for it in (*map(_as_ddl, changes), *filter(_is_closed, queries)))
+    queries = filter(_is_closed, [*reversed(later), *earlier])
+    return "".join(f"{it}\n;\n" for it in (*map(_as_ddl, changes), *queries))
 
 
 def _as_ddl(change: Change) -> str:
-    """Write an addition as a statement that overrides no other definition of its table."""
+    """Write an addition so that it overrides nothing, and is not taken for the whole schema."""
     if isinstance(change, AddColumn):
         return f"ALTER TABLE {change.name} ADD {change.column.spelling} {change.column.type}"
     if not isinstance(change, Create):
         return ""
     items = [f"{it.spelling} {it.type}" for it in change.table.columns.values()]
     items += [f"LIKE {it}" for it in change.likes] + [OPAQUE] * change.table.is_open
-    return f"CREATE TABLE IF NOT EXISTS {change.table.name} ({', '.join(items)})"
+    return f"CREATE TEMP TABLE IF NOT EXISTS {change.table.name} ({', '.join(items)})"
 
 
 def _is_closed(sql: str) -> bool:

@@ -166,6 +166,8 @@ def test_a_real_column_passes_and_a_made_up_one_is_rejected(at, language, snippe
         ('db.execute("SELECT id FROM books WHERE title ‸")', "LIKE '%%sea%' AND id % 2 = 1"),
         ("sql = ‸", '"SELECT a.name FROM books b "'),
         ("sql = ‸", '"SELECT id FROM books WHERE "'),
+        ("parts.append(‸)", '"SELECT id FROM books WHERE id IN ("'),
+        ('run("DELETE FROM authors; DROP TABLE books")\nrun("SELECT id FROM ‸")', "books"),
         ("db.execute(\n    ‸\n)", '"SELECT id, title, "'),
         ("db.execute(\n    ‸\n)", '"INSERT INTO books (id, title) VALUES ("'),
         ('sql = "SELECT 1 FROM books b"\nsql += joins\nsql += " WHERE ‸"', "a.name = 1"),
@@ -212,6 +214,7 @@ def test_a_function_that_the_program_registers_may_be_called(at):
         'hint = "select a file from disk"',
         'query = "select your favourite from books"',
         'method = "DELETE"',
+        'graph.query("SELECT ?name WHERE { ?book dc:title ?name }")',
         'title = "UPDATE AVAILABLE"',
         'raise ValueError("SELECT isbn FROM books failed")',
         'log.info("DELETE FROM shelves took %s", seconds)',
@@ -265,6 +268,12 @@ def test_a_file_that_makes_its_own_tables_needs_no_other_schema(at, tmp_path):
     request = at('db.execute("CREATE TABLE t (" "isbn text)")\ndb.execute("SELECT ‸ FROM t")')
     assert follow(request, "isbn")[0].outcome is Outcome.PASSED
     assert follow(request, "title")[0].outcome is Outcome.REJECTED
+
+
+def test_such_a_file_rules_out_no_other_table(at, tmp_path):
+    (tmp_path / "schema.sql").unlink()
+    request = at('run("CREATE TABLE a (id); CREATE TABLE b (id)")\nrun("SELECT id FROM ‸")')
+    assert follow(request, "sessions")[0].outcome is Outcome.ABSTAINED
 
 
 @pytest.mark.parametrize(
@@ -338,6 +347,7 @@ def test_the_search_is_steered_to_a_column_that_exists(at):
         ('db.execute("SELECT ‸\n', 'title FROM books")\n', 'title FROM books")'),
         ('db.execute("""\n  SELECT id\n  ‸\n""")\n', 'FROM books\n""")\n', "FROM books"),
         ('db.execute("""\n  SELECT\n    ‸\n""")\n', 'title,\n    id""")\n', "title,\n    id"),
+        ('run(f"""\n  SELECT id\n  ‸\n  {where}""")\n', "FROM books\n", "FROM books"),
         ('db.execute("SELECT count(‸) FROM books")\n', 'title) FROM books")\n', "title"),
     ],
 )
