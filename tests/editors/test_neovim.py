@@ -520,12 +520,13 @@ def test_a_long_command_in_an_error_can_be_copied_from_the_status(fresh, script)
     command = f'/home/{"long " * 40}/python -m pip install "treecoder-lsp[gguf]"'
     fresh.edit("x = ‸\n")
     fresh.until(lambda: script.requests("x = "))
-    error = {"state": "error", "label": "error", "message": f"It is missing. Run: {command}"}
+    error = {"state": "error", "label": "error", "notes": ["100% (slow)."]}
+    error["message"] = f"It is missing. Run: {command} 100% (slow)."
     script.send(method="treecoder/status", params=error)
     fresh.sees("(:TreeCoder status)")
     fresh.command("TreeCoder status")
     fresh.sees('"treecoder-lsp[gguf]"')
-    assert f"Run: {command}\n" in fresh.text()
+    assert f"Run: {command}\nNote: 100% (slow).\n" in fresh.text()
 
 
 def test_a_withdrawn_suggestion_gives_way_to_the_next_answer(fresh, script):

@@ -309,7 +309,7 @@ def test_a_command_in_an_error_can_be_copied_from_the_status(scripted):
     code.open("missing.py", "‸")
     until(lambda: ("missing.py", 0, 0) in script.rests() and script.received("treecoder/refresh"))
     message = 'It is missing. Run: "/a  &amp; <b>/python" -m pip install "treecoder-lsp[gguf]"'
-    error = {"state": "error", "label": "error", "message": message}
+    error = {"state": "error", "label": "error", "message": f"{message} Slow.", "notes": ["Slow."]}
     script.send(method="treecoder/status", params=error)
     code.expect_status("TreeCoder: error")
     code.command("TreeCoder: Show Status")

@@ -17,7 +17,6 @@ const LAYOUT = new Layout();
 const WHEELS_ONLY = ["--only-binary=:all:", "--no-binary=llama-cpp-python"];
 /** Only named as advice, when no Python on the machine has the wheels. */
 const KNOWN_GOOD_PYTHON = "3.13";
-const GET_PYTHON = "Install it from python.org or, on Debian, with its venv package.";
 
 export interface InstallProgress {
   signal: AbortSignal;
@@ -68,10 +67,7 @@ export class PrivateEnvironment {
         lacking.push(`There is no wheel of ${missing} for ${python.name}.`);
       }
     }
-    const need = lacking.length
-      ? `${lacking.join(" ")} It needs another Python, such as the 64-bit ${KNOWN_GOOD_PYTHON}.`
-      : `It needs Python ${server.python} or later, with venv.`;
-    throw new Error(`${need} ${GET_PYTHON}`);
+    throw new Error([...lacking, whatToInstall(lacking)].join(" "));
   }
 
   private async installWith(
@@ -119,4 +115,13 @@ export class PrivateEnvironment {
       .then(JSON.parse)
       .catch(() => undefined);
   }
+}
+
+function whatToInstall(lacking: string[]): string {
+  const source = "from python.org or, on Debian, with its venv package";
+  if (lacking.length === 0)
+    return `It needs Python ${server.python} or later. Install one ${source}.`;
+  return lacking.some((it) => it.includes(`Python ${KNOWN_GOOD_PYTHON} `))
+    ? "It needs a 64-bit Python, a recent system, and a package index that has those packages."
+    : `Install the 64-bit Python ${KNOWN_GOOD_PYTHON} ${source}.`;
 }

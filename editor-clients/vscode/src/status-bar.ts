@@ -82,8 +82,9 @@ function details(status: Status, python?: string | false): string {
     rejected = [],
   } = status;
   const lines = [
-    message,
-    ...notes.filter((note) => !message.includes(note)),
+    // Each note gets a line, so that none runs on from a command in the message.
+    notes.reduce((rest, note) => rest.replace(note, ""), message).trim(),
+    ...notes,
     ...unavailable
       .filter((it) => !message.includes(it.reason))
       .map((it) => `The ${it.name} check did not run: ${it.reason}`),

@@ -91,7 +91,11 @@ end
 ---@return string[] # All that the latest status says.
 function M.details()
   local status = M.current
-  local lines = { status.message }
+  -- Each note gets a line, so that none runs on from a command in the message.
+  local rest = vim.iter(status.notes or {}):fold(status.message, function(message, note)
+    return (message:gsub(vim.pesc(note), "", 1))
+  end)
+  local lines = { vim.trim(rest) }
   local function add(title, text)
     lines[#lines + 1] = text and text ~= "" and ("%s: %s"):format(title, text) or nil
   end
@@ -112,7 +116,7 @@ function M.details()
     )
   end
   for _, note in ipairs(status.notes or {}) do
-    add("Note", not status.message:find(note, 1, true) and note)
+    add("Note", note)
   end
   for _, message in ipairs(messages.cut) do
     add("Recent message", message ~= status.message and message)
