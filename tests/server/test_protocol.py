@@ -64,13 +64,29 @@ def test_the_status_follows_the_download_and_the_load(editor):
     assert [it.split()[0] for it in editor.messages] == ["Loading", "Downloading", "Using"]
 
 
+def test_a_refresh_follows_the_settings_files_with_no_request(run, editor, home):
+    run(editor.ready())
+    (home / "treecoder.toml").write_text("modle = 1")
+    try:
+        assert 'Did you mean "model"?' in run(editor.refresh()).message
+    finally:
+        (home / "treecoder.toml").unlink()
+    assert run(editor.refresh()).label == "ready"
+
+
 def test_the_status_names_the_checks_and_the_latency(ask):
     suggestions, status = ask(SUM)
     assert suggestions[0] == "price"
     assert (status.uri, status.shown) == ("untitled:1", len(suggestions))
-    assert status.enabled == status.checks == ["syntax", "types"]
+    assert (status.enabled, status.checks) == (["syntax", "types", "schema"], ["syntax", "types"])
     assert [tuple(it) for it in status.suggestions] == [(it, status.checks) for it in suggestions]
     assert (status.label, status.unavailable) == (f"{status.latencyMs} ms", [])
+
+
+def test_the_status_says_where_the_schema_comes_from(ask, tmp_path):
+    (schema := tmp_path / "shop.sql").write_text("CREATE TABLE books (id int);")
+    _, status = ask("SELECT 1 WHERE‸;\n", "sql", settings={"sql.schema": [str(schema)]})
+    assert "The schema comes from shop.sql." in status.message
 
 
 def test_the_status_names_a_check_that_could_not_run(ask, tmp_path):
