@@ -1,12 +1,13 @@
 """Which members each model of a project has, and how the models relate."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from .additions import Names
 from .django import models as django
-from .model import Model, Openness, Relation
+from .model import Model, Openness, Relation, metaclasses_of
 from .sqlalchemy import models as sqlalchemy
 from .static import Class, Module, Modules
 
@@ -22,6 +23,8 @@ class Members:
     prefixes: tuple[str, ...]
     lookups: frozenset[str]
     openness: Openness
+    hints: frozenset[str]
+    """The words in the source of its metaclasses, any of which they may make a member."""
 
     def has(self, name: str, *, is_growing: bool) -> bool:
         if name.startswith(self.prefixes) or name in self.declared:
@@ -87,9 +90,13 @@ class ProjectModels:
         if all(it.is_abstract for it in (model, *heirs)):
             levels.append(Openness.OPEN)
         family = [*lineage, *(it for heir in heirs for it in self._lineage(heir))]
+        makers = {
+            it for each in family for it in metaclasses_of(each.definition) if isinstance(it, Class)
+        }
         return Members(
             frozenset(name for it in family for name in it.members),
             ("_", *{name for it in family for name in it.prefixes}),
             frozenset(name for it in family for name in it.lookups),
             max(levels),
+            frozenset(word for it in makers for word in re.findall(r"\w+", it.module.text)),
         )

@@ -31,7 +31,9 @@ class Openness(IntEnum):
     CLOSED = 0
     SPELLED = 1
     """Any that the project spells out somewhere, since code copies names onto it."""
-    OPEN = 2
+    GENERATED = 2
+    """Any that its metaclass makes up, though the source is likely to spell it out."""
+    OPEN = 3
 
 
 @dataclass(frozen=True)
@@ -80,11 +82,19 @@ def plain_model(definition: Class, roots: Iterable[Value], *, is_abstract: bool)
 
 def has_unread_base(definition: Class, roots: list[Value]) -> bool:
     """Whether an ancestor's source is missing, or its metaclass may add anything."""
+    return _lacks_source(definition, roots) or bool(metaclasses_of(definition))
+
+
+def metaclasses_of(definition: Class) -> list[Value]:
+    """Those of a class and its ancestors, but for the framework's own."""
+    named = (it.keywords.get("metaclass") for it in definition.classes)
+    return [it for it in named if isinstance(it, Class) or is_opaque(it)]
+
+
+def _lacks_source(definition: Class, roots: list[Value]) -> bool:
     unread = (it for it in definition.mro if not isinstance(it, Class) and it not in roots)
-    metaclasses = (it.keywords.get("metaclass") for it in definition.classes)
-    return not all(isinstance(it, External) and it.name in _MEMBERLESS for it in unread) or any(
-        isinstance(it, Class) or is_opaque(it) for it in metaclasses
-    )
+    is_known = all(isinstance(it, External) and it.name in _MEMBERLESS for it in unread)
+    return not is_known or any(map(is_opaque, metaclasses_of(definition)))
 
 
 def source_of(definition: Class) -> str:
@@ -105,8 +115,10 @@ def _own_members(definition: Class) -> set[str]:
 def _openness(definition: Class, roots: list[Value]) -> Openness:
     classes = definition.classes
     hooks = (definition.inherited(it) for it in ("__getattr__", "__getattribute__"))
-    if has_unread_base(definition, roots) or any(hooks):
+    if _lacks_source(definition, roots) or any(hooks):
         return Openness.OPEN
+    if metaclasses_of(definition):
+        return Openness.GENERATED
     is_decorated = any(iterate(it.decorators()) for it in classes)
     is_set = any(_SETS_MEMBERS.search(source_of(it)) for it in classes)
     is_set |= any(re.search(rf"\bsetattr\(\s*{it.name}\b", it.module.text) for it in classes)

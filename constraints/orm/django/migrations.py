@@ -51,11 +51,13 @@ def read_migrations(modules: Modules, candidates: Sequence[Module]) -> Replay:
     sources = [*candidates, *filter(None, map(modules.at, apps.library_files("migrations")))]
     migrations: dict[_MigrationKey, Class] = {}
     for module in (it for it in sources if MIGRATION_CLASS.search(it.text)):
+        modules.give_way()
         if isinstance(migration := module.frame.scope.own("Migration"), Class):
             migrations[apps.label_of(module.path.parent), module.path.stem] = migration
         else:
             replay.gaps.append(f"{module.path.name} does not parse")
     for key in in_order(_dependencies(migrations)):
+        modules.give_way()
         migration = migrations[key]
         for operation in iterate(migration.inherited("operations", [])):
             _apply(operation, key[0], migration.module, replay)
@@ -108,7 +110,7 @@ def _apply(operation: Value, label: str, module: Module, replay: Replay) -> None
             _apply(it, label, module, replay)
     elif is_a(operation, "CreateModel"):
         _create(operation, label, module.path, replay)
-    elif not known or (known == ["Operation"] and operation.callee.module.is_own):
+    elif not known or (known == ["Operation"] and _is_own(operation.callee)):
         replay.gaps.append(f"{module.path.name} has an operation of its own")
     elif isinstance(name := operation.get(0, _model_keyword(operation)), str):
         state = replay.states.get((label, name.lower()))
@@ -116,6 +118,10 @@ def _apply(operation: Value, label: str, module: Module, replay: Replay) -> None
         if _alter(state, operation, replay):
             state.files = [*dict.fromkeys([*state.files, module.path])]
             replay.states[state.key] = state
+
+
+def _is_own(callee: Value) -> bool:
+    return isinstance(callee, Class) and callee.module.is_own
 
 
 def _model_keyword(operation: Call) -> str:

@@ -39,6 +39,7 @@ from .state import (
     tables_of,
 )
 
+FRAMEWORK = re.compile(r"\bdjango\b")
 _MARKS = re.compile(r"\bmodels\.\w|django\.db\b|class Meta\b|\.add_to_class\(")
 
 _MEMBERS = """

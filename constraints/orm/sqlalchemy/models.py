@@ -35,6 +35,7 @@ from ..static import (
 from .declarations import Attribute, Declaration
 from .tables import add_column, add_items, is_column, is_table, schema_of, sql_type, table_of
 
+FRAMEWORK = re.compile(r"sqlalchemy|sqlmodel|\bdb\.(?:Model|Table)\b|__tablename__")
 _MARKS = re.compile(
     r"\b(?:Column|mapped_column|relationship)\(|\bMapped\[|__(?:tablename|table|mapper_args)__\s*[=:(]"
     r"|\btable\s*=\s*True|\bSQLModel\b|\bautoload_with\b|\bautomap_base\("

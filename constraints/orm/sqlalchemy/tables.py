@@ -33,14 +33,16 @@ def is_table(value: Value) -> bool:
     return is_imported or is_reflected or any(map(is_column, value.arguments))
 
 
-def table_of(call: Call, path: Path, first_item: int = 2) -> TableDefinition | None:
+def table_of(call: Call, path: Path) -> TableDefinition | None:
     """The table that a call such as `Table` makes. None if its name is unknown."""
     if not (name := text_of(call.get(0, "name", call.keywords.get("table_name")))):
         return None
     schema = text_of(call.keywords.get("schema")) or schema_of(call.get(1, "metadata"))
     table = TableDefinition(name, schema=schema, files=[path])
     table.is_open = any(it in call.keywords for it in ("autoload_with", "autoload"))
-    add_items(table, call.arguments[first_item:])
+    # Flask-SQLAlchemy's `Table` and Alembic's `create_table` take no metadata.
+    has_metadata = is_a(call, "Table") and not is_column(call.get(1, "metadata"))
+    add_items(table, call.arguments[1 + has_metadata :])
     return table
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from .statements import run
 from .values import External, Module, Value
 
-MAX_STEPS = 200_000
+MAX_STEPS = 30_000
 """The most calls and turns of loops that are followed. Later ones have unknown results."""
 
 _FILE_NAME = "<project>"
@@ -25,6 +25,8 @@ class Modules:
         self._read, self._roots, self._libraries = read, roots, libraries
         self._modules: dict[Path, Module | None] = {}
         self._steps = 0
+        self.give_way: Callable[[], None] = lambda: None
+        """Called between small steps of work, for a background thread to pause in."""
 
     def __iter__(self) -> Iterator[Module]:
         """The modules that have been read so far."""
@@ -35,6 +37,7 @@ class Modules:
 
     def at(self, path: Path) -> Module | None:
         if path not in self._modules:
+            self.give_way()
             text = self._read(path)
             self._modules[path] = module = None if text is None else self._module(path, text)
             if module and module.tree:
@@ -77,6 +80,7 @@ class Modules:
         return Module(path, text, parse(text), self.is_own(path), self._load, self._spend)
 
     def _spend(self) -> bool:
+        self.give_way()
         self._steps += 1
         return self._steps <= MAX_STEPS
 

@@ -23,6 +23,7 @@ _KEYWORD = re.compile(r"\s*(\w+)\s*=(?!=)")
 _MAY_BECOME_KEYWORD = re.compile(r"\s*((?!\d)\w*)(\s*=?)")
 _HAS_OWN_COMMAS = re.compile(r"\s*\*|.*\b(?:lambda|for)\b", re.DOTALL)
 """An argument that may stand for several, or hold a comma that does not end it."""
+_BARE_CONSTRUCTOR = re.compile(r"\(\) -> [\w@]+")
 _NO_CALL = re.compile(r"\s*(?:case|class|(?:async\s+)?def\s+\w+\[)\b")
 """Statements with what only looks like a call: patterns, bases and a generic's parameters."""
 
@@ -137,7 +138,10 @@ class Calls:
                 labels = self._ask(call.opener, text) if is_known else []
             except CheckerUnavailable:  # The check of the whole line will say why.
                 return []
-            self._overloads[key] = parse_signatures(labels)
+            # ty shows no parameters for a class whose constructor is in a base that it cannot see.
+            is_bare_class = any(_BARE_CONSTRUCTOR.fullmatch(it) for it in labels)
+            is_bare_class &= bool(re.search(r"\b(?:_?[A-Z]\w*|cls)\s*\($", head[-200:]))
+            self._overloads[key] = [] if is_bare_class else parse_signatures(labels)
         return self._overloads[key]
 
     def _ask(self, opener: int, text: str) -> list[str]:

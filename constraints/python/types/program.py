@@ -56,7 +56,7 @@ class PythonProgram(Program):
         is_module = site.path and site.path.suffix in SUFFIXES
         self.path = site.path if site.path and is_module else virtual_path(site.path, ".py")
         self._calls: Calls | None = None
-        self._models = ModelCheck(site, self._environment, self.path)
+        self._models = ModelCheck(site, self._environment, self.path, lambda: self.statement)
         self._import_edits = cache(partial(import_edits, site=site, environment=self._environment))
 
     @cached_property

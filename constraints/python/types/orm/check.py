@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from functools import cache, cached_property, partial
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from ....lexical.headers import enclosing_headers
 from ....lexical.indentation import indent_at
 from ....orm.model import Model, Openness
 from ....syntax import rejection_at
-from ....types import DOUBT_LOGW, DeclaredMembers, TrialFile
+from ....types import DOUBT_LOGW, DeclaredMembers, TrialFile, TypedStatement
 from ...environment import Environment
 from ...syntax.layout import LEXICON
 from .evidence import Evidence, Standing
@@ -30,8 +31,14 @@ _RECEIVER = re.compile(r"(?:type|[Cc]lass) [`\"](?:type\[)?(\w+)[\]*]?[`\"]")
 class ModelCheck:
     """The check at one site. It says nothing while the project's models are being read."""
 
-    def __init__(self, site: Site, environment: Environment, path: Path) -> None:
-        self._site, self._path = site, path
+    def __init__(
+        self,
+        site: Site,
+        environment: Environment,
+        path: Path,
+        statement: Callable[[], TypedStatement],
+    ) -> None:
+        self._site, self._path, self._statement = site, path, statement
         project, libraries = environment.project, environment.site_packages
         self._indexer = None
         is_small = len(site.before) + len(site.after) <= MAX_FILE_CHARS
@@ -87,7 +94,7 @@ class ModelCheck:
         for use in self._uses(evidence.index, head + closing(text + _PROBE), self._site.after):
             members = evidence.index.models.members_of(use.model)
             is_probe = use.start < len(head) <= use.start + len(use.name) and not use.is_keyword
-            if is_probe and not use.is_guess and members.openness is not Openness.OPEN:
+            if is_probe and not use.is_guess and members.openness < Openness.GENERATED:
                 admits = partial(evidence.admits, use.model, text)
                 return DeclaredMembers(members.declared, admits, partial(_reason, use.model))
         return None
@@ -101,17 +108,17 @@ class ModelCheck:
     def _uses(self, index: Index, head: str, tail: str) -> Iterator[Use]:
         """The uses from the cursor's line to the end of `head`.
 
-        If the whole file does not parse, its part up to there may.
+        If the whole file does not parse, its part up to the statement's end may.
         """
         module = index.models.modules.draft(self._path, head + tail)
         if module.tree is None:
-            lines, line_end = head.split("\n"), tail.partition("\n")[0]
+            lines, rest = head.split("\n"), tail[: self._statement().rest]
             unfinished = reversed(enclosing_headers(LEXICON, r"try\b", Site(head)))
             ends = "".join(f"\n{indent_at(lines[it])}finally: pass" for it in unfinished)
-            module = index.models.modules.draft(self._path, head + line_end + ends)
-        return uses_in(
-            index, module, range(self._site.before.count("\n") + 1, head.count("\n") + 2)
-        )
+            module = index.models.modules.draft(self._path, head + rest + ends)
+        numbers = range(self._site.before.count("\n") + 1, head.count("\n") + 2)
+        with suppress(RecursionError):  # An expression may be nested too deeply to follow.
+            yield from uses_in(index, module, numbers)
 
 
 def _reason(model: Model, name: str) -> str:

@@ -40,7 +40,7 @@ class Evidence:
     def admits(self, model: Model, text: str, name: str, is_growing: bool) -> bool:
         """Whether the name may be a member, or if it `is_growing` the start of one."""
         members = self.index.models.members_of(model)
-        if members.openness is Openness.OPEN or members.has(name, is_growing=is_growing):
+        if members.openness >= Openness.GENERATED or members.has(name, is_growing=is_growing):
             return True
         sets = [self._unsaved_members, *(it.names for it in self._additions(text))]
         sets += [self.index.spelled] if members.openness is Openness.SPELLED else []
@@ -56,6 +56,10 @@ class Evidence:
         is_borrowed = name in self.index.models.all_members and not is_growing
         if self._is_read_elsewhere(use) and not (is_borrowed and use.owner in ("self", "cls")):
             return Standing.PLAUSIBLE
+        if members.openness is Openness.GENERATED:
+            is_spelled = self.index.spelled.has(name, is_growing=is_growing) and not is_borrowed
+            is_likely = is_spelled or name in members.hints or self._is_given_to(use, name, text)
+            return Standing.PLAUSIBLE if is_likely else Standing.DOUBTFUL
         if not self.admits(use.model, text, name, is_growing):
             return Standing.DOUBTFUL if use.is_guess else Standing.WRONG
         is_doubtful = is_borrowed and not self._is_given_to(use, name, text)

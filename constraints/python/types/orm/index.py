@@ -1,8 +1,10 @@
 """Keep a project's models at hand: read in the background, and again once its files change."""
 
+import logging
 import re
 import sys
 from collections.abc import Hashable, Iterable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -81,6 +83,7 @@ class Indexer:
             rest_s = 0 if at_once or not job else max(REST_S, REST_PER_SECOND_OF_WORK * job.took_s)
             if job is None or (job.done() and job.age_s - job.took_s >= rest_s):
                 self._job = job = Job(self._look).start("models")
+                job.add_done_callback(_report_failure)
             return job
 
     def latest(self, stop: Stop, wait_s: float) -> Index | None:
@@ -114,16 +117,12 @@ class Indexer:
         self._files = files
 
     def _read_models(self, marked: list[Path], pacer: Pacer) -> ProjectModels:
-        give_way = [pacer.give_way]
-
-        def read(path: Path) -> str | None:
-            for it in give_way:
-                it()
-            return read_text(path) if _version(path) else None
-
-        modules = Modules(read, self._roots, self._libraries)
-        models = ProjectModels(modules, [*filter(None, map(modules.at, marked))])
-        give_way.clear()  # From now on, requests read the modules that they need.
+        modules = Modules(_saved_text, self._roots, self._libraries)
+        unpaced, modules.give_way = modules.give_way, pacer.give_way
+        frameworks = django.FRAMEWORK, sqlalchemy.FRAMEWORK
+        is_used = any(it.search(text) for text in map(read_text, marked) for it in frameworks)
+        models = ProjectModels(modules, [*filter(None, map(modules.at, marked * is_used))])
+        modules.give_way = unpaced  # From now on, requests read the modules that they need.
         return models
 
 
@@ -151,6 +150,15 @@ def _index(models: ProjectModels, files: Iterable[_File], pacer: Pacer) -> Index
         spelled.update(file.vocabulary.spelled)
         methods.update(file.vocabulary.own_query_methods)
     return Index(models, Additions(added), Names(spelled), frozenset(methods))
+
+
+def _saved_text(path: Path) -> str | None:
+    return read_text(path) if _version(path) else None
+
+
+def _report_failure(job: Future[None]) -> None:
+    if error := job.exception():
+        logging.getLogger(__name__).error("The ORM models cannot be read", exc_info=error)
 
 
 def _version(path: Path) -> Hashable:

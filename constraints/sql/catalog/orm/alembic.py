@@ -34,7 +34,7 @@ class _Replay:
         self.catalog.reading = migration.path
         for call, is_sure in _operations(migration):
             if is_a(call, "create_table"):
-                self._create(table_of(call, migration.path, first_item=1), migration, is_sure)
+                self._create(table_of(call, migration.path), migration, is_sure)
             elif is_a(call, "create") and isinstance(call.callee, Member):
                 if is_table(owner := call.callee.owner):
                     self._create(table_of(owner, migration.path), migration, is_sure)
@@ -139,4 +139,4 @@ def _is_revision(path: Path, text: str) -> bool:
     return bool(REVISION.search(text))
 
 
-ALEMBIC = python_source("Alembic migrations", _is_revision, _read)
+ALEMBIC = python_source("Alembic migrations", REVISION, _is_revision, _read)

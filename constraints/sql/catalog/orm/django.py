@@ -52,5 +52,7 @@ def _read_migrations(modules: Modules, marked: Sequence[Module], dialect: str) -
     )
 
 
-DJANGO_MODELS = python_source("Django models", models.is_marked, _read_models)
-DJANGO_MIGRATIONS = python_source("Django migrations", _is_migration_or_settings, _read_migrations)
+DJANGO_MODELS = python_source("Django models", models.FRAMEWORK, models.is_marked, _read_models)
+DJANGO_MIGRATIONS = python_source(
+    "Django migrations", MIGRATION_CLASS, _is_migration_or_settings, _read_migrations
+)

@@ -20,8 +20,16 @@ Reader = Callable[[Modules, Sequence[Module], str], Reading]
 """Reads the marked modules, for a dialect."""
 
 
-def python_source(name: str, is_marked: Callable[[Path, str], bool], reader: Reader) -> Source:
-    """A source that reads the files with a mark, and again once a file that it saw has changed."""
+def python_source(
+    name: str, framework: re.Pattern[str], is_marked: Callable[[Path, str], bool], reader: Reader
+) -> Source:
+    """A source that reads the files with a mark, and again once a file that it saw has changed.
+
+    None is parsed unless one of them names the `framework`.
+    """
+
+    def names_framework(files: Files, path: Path) -> bool:
+        return bool(framework.search(files.text(path)))
 
     def has_mark(files: Files, path: Path) -> bool:
         is_test = _TESTS.search(path.relative_to(files.root).as_posix())
@@ -29,7 +37,7 @@ def python_source(name: str, is_marked: Callable[[Path, str], bool], reader: Rea
 
     def read(files: Files) -> Reading:
         marked = [it for it in files.paths if files.parsed(it, has_mark)]
-        if not marked:
+        if not any(files.parsed(it, names_framework) for it in marked):
             return Reading()
         key, seen = (marked[0], name), dict[Path, Hashable]()
         if known := files.results.get(key):
@@ -51,13 +59,14 @@ def _modules(files: Files, first: Path, seen: dict[Path, Hashable]) -> Modules:
     libraries = environment.site_packages
 
     def read(path: Path) -> str | None:
-        files.give_way()
         if path not in files and any(map(path.is_relative_to, libraries)):
             return read_text(path) if file_version(path) else None
         seen[path] = files.versions.get(path)
         return files.text(path) if path in files else None
 
-    return Modules(read, [root, *environment.import_roots], libraries)
+    modules = Modules(read, [root, *environment.import_roots], libraries)
+    modules.give_way = files.give_way
+    return modules
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ....orm.sqlalchemy.models import is_marked, read_models
+from ....orm.sqlalchemy.models import FRAMEWORK, is_marked, read_models
 from ....orm.static import Module, Modules
 from ..source import Reading
 from .python_source import as_table, note_on, python_source, scripts_of
@@ -16,4 +16,4 @@ def _read(modules: Modules, marked: Sequence[Module], dialect: str) -> Reading:
     return Reading(scripts, not found.gaps, note_on("The SQLAlchemy models", found.gaps))
 
 
-SQLALCHEMY_MODELS = python_source("SQLAlchemy models", is_marked, _read)
+SQLALCHEMY_MODELS = python_source("SQLAlchemy models", FRAMEWORK, is_marked, _read)
