@@ -2,7 +2,6 @@
 
 import json
 import math
-import shlex
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -15,6 +14,7 @@ from ..constraints.execution.sandbox import NoSandbox, Sandbox
 from ..constraints.language import DoctorCheck
 from ..constraints.tools import build_cache
 from ..constraints.tools.checkers import CheckerUnavailable
+from ..constraints.tools.programs import trust_remedy
 from ..engine import Model, ModelError
 from ..engine.models.llama.names import is_gguf
 from ..engine.passwords import hide_passwords
@@ -89,8 +89,7 @@ def _trust(folder: Path, configuration: Configuration) -> DoctorCheck:
     if configuration.trusts(folder / "any"):
         return DoctorCheck("trust", True, f"{root} is trusted.")
     detail = f"{root} is not trusted, so deep mode runs none of its tests."
-    command = f"treecoder trust {shlex.quote(str(root))}"
-    return DoctorCheck("trust", True, detail, f"To allow that, run: {command}")
+    return DoctorCheck("trust", True, detail, trust_remedy(root))
 
 
 def _sandbox(settings: Settings) -> DoctorCheck:

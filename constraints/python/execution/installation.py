@@ -1,17 +1,16 @@
 """The files that a Python interpreter needs, which a sandbox must therefore show."""
 
 import json
-import os
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from ...execution.constraint import one_line
 from ...language import NotReady
+from ...tools.uris import path_of_uri
+from ...tools.variables import search_path
 
 TIMEOUT_S = 30
 
@@ -49,7 +48,7 @@ def inspect_python(interpreter: Path, project: Path | None) -> Installation:
         raise NotReady(f"{interpreter} did not start ({error}).", remedy) from None
     try:
         last_line = answer.stdout.splitlines()[-1]
-        executable, prefixes, search_path, user_base, packages = json.loads(last_line)
+        executable, prefixes, import_path, user_base, packages = json.loads(last_line)
     except (IndexError, ValueError):
         cause = one_line(answer.stderr.decode(errors="replace")) or "it gave no answer"
         raise NotReady(f"{interpreter} is not a working Python ({cause}).", remedy) from None
@@ -57,9 +56,9 @@ def inspect_python(interpreter: Path, project: Path | None) -> Installation:
     for prefix in map(Path, prefixes):  # One such as ~/.local also holds other programs' data.
         parts = [prefix / it for it in ("bin", "lib", "lib64", "pyvenv.cfg")]
         paths += [prefix] if (prefix / "conda-meta").exists() else parts
-    for folder in filter(Path.is_absolute, map(Path, search_path)):
+    for folder in filter(Path.is_absolute, map(Path, import_path)):
         paths += [folder, *_editable_projects(folder)]
-    programs = os.pathsep.join([str(Path(executable).parent), "/usr/local/bin", os.defpath])
+    programs = search_path(Path(executable).parent)
     variables = {"PATH": programs, "PYTHONUSERBASE": user_base or ""}
     return Installation(Path(executable), paths, packages, variables)
 
@@ -70,4 +69,4 @@ def _editable_projects(site_packages: Path) -> Iterator[Path]:
         with suppress(OSError, ValueError):
             origin = json.loads(file.read_bytes())
             if origin.get("dir_info", {}).get("editable"):
-                yield Path(url2pathname(urlsplit(origin["url"]).path))
+                yield from filter(None, [path_of_uri(origin["url"])])
