@@ -6,6 +6,7 @@ python -m benchmarks.orm FOLDER [--applications tune] [--lines N] [--faults N] [
 import argparse
 import random
 import sqlite3
+import time
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from pathlib import Path
 
 from treecoder.constraints import Site, Workspace
 from treecoder.constraints.sql.catalog import catalog_at
+from treecoder.constraints.sql.catalog.tables import Catalog, SchemaUnreadable
 
 from ..oracle.__main__ import count_lost
 from ..oracle.lines import draw
@@ -33,7 +35,7 @@ _COLUMNS = """
 def compare_columns(project: Path, database: Path, options: argparse.Namespace) -> Iterator[Row]:
     with closing(sqlite3.connect(database)) as connection:
         real = set(connection.execute(_COLUMNS))
-    catalog = catalog_at(Site("", path=project / "query.sql", workspace=Workspace(project)))
+    catalog = _catalog_of(project)
     read = {(table.name.key, column) for table in catalog for column in table.columns}
     if options.list:
         print("Not read:", sorted(real - read), "\nNot in the database:", sorted(read - real))
@@ -42,6 +44,17 @@ def compare_columns(project: Path, database: Path, options: argparse.Namespace) 
     yield Row("Of those, read", [len(real & read)])
     yield Row("Read, but not in the database", [len(read - real)])
     yield Row("Tables that may have further columns", [sum(it.is_open for it in catalog)])
+
+
+def _catalog_of(project: Path) -> Catalog:
+    """Wait for the schema, which an editor's requests would do without until it is read."""
+    while True:
+        try:
+            return catalog_at(Site("", path=project / "query.sql", workspace=Workspace(project)))
+        except SchemaUnreadable as error:
+            if "still being read" not in error.cause:
+                raise
+            time.sleep(1)
 
 
 def count_caught(uses: ModelUses, options: argparse.Namespace) -> Iterator[Row]:

@@ -89,6 +89,7 @@ _OSCAR_APPS = """
     dashboard.pages dashboard.ranges dashboard.reviews dashboard.vouchers
     dashboard.communications dashboard.shipping
 """
+_WAGTAIL_APPS = "admin documents embeds images search users contrib.forms contrib.redirects"
 _WIKI_PLUGINS = ("attachments", "notifications", "images", "macros")
 
 APPLICATIONS = {
@@ -116,6 +117,12 @@ APPLICATIONS = {
         Application("optuna==5.0.0", "optuna", "import optuna; optuna.storages.RDBStorage(url)"),
     ),
     "report": (
+        _django(
+            "wagtail==8.0.1",
+            "wagtail",
+            "taggit modelcluster wagtail "
+            + " ".join(f"wagtail.{it}" for it in _WAGTAIL_APPS.split()),
+        ),
         _django(
             "wiki==0.13.0",
             "wiki",

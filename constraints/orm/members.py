@@ -5,16 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from .additions import Names
 from .django import models as django
 from .model import Model, Openness, Relation, metaclasses_of
 from .sqlalchemy import models as sqlalchemy
 from .static import Class, Module, Modules
-
-_COMMON_MEMBERS = {"id", "pk", "name", "save", "delete"}
-
-MIN_EVIDENCE = 2
-"""How many of a model's members a variable must be seen with, to be taken for that model."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +42,9 @@ class ProjectModels:
         self.members_of = cache(self._members_of)
         models = [it for namesakes in self.by_name.values() for it in namesakes]
         self.all_members = {name for it in models for name in it.members}
+        self._by_lower_name: dict[str, list[Model]] = {}
+        for model in (it for it in models if not it.is_abstract):
+            self._by_lower_name.setdefault(model.definition.name.lower(), []).append(model)
         self.users = [it for it in models if it.is_user]
 
     def model_of(self, definition: Class) -> Model | None:
@@ -56,18 +53,9 @@ class ProjectModels:
         found = [it for it in namesakes if it.definition.module.path == definition.module.path]
         return found[0] if len(found) == 1 else None
 
-    def named_like(self, variable: str) -> list[Model]:
+    def named_like(self, variable: str) -> Sequence[Model]:
         """The models that `order_line` may be named after, such as `OrderLine`."""
-        key = variable.replace("_", "")
-        names = (it for it in self.by_name if it.lower() == key)
-        return [it for name in names for it in self.by_name[name] if not it.is_abstract]
-
-    def is_evidence(self, names: set[str], model: Model, added: Names) -> bool:
-        """Whether these may all be members of a model, and enough of them are telling ones."""
-        members = self.members_of(model)
-        own = {it for it in names if members.has(it, is_growing=False)}
-        fit = all(added.has(it, is_growing=False) for it in names - own)
-        return fit and len(own - _COMMON_MEMBERS) >= MIN_EVIDENCE
+        return self._by_lower_name.get(variable.replace("_", ""), ())
 
     def relation(self, model: Model, name: str) -> Relation | None:
         """The relation of this name. An abstract model's is the one that its descendants share."""

@@ -32,7 +32,7 @@ class Openness(IntEnum):
     SPELLED = 1
     """Any that the project spells out somewhere, since code copies names onto it."""
     GENERATED = 2
-    """Any that its metaclass makes up, though the source is likely to spell it out."""
+    """Any that a metaclass or an extension makes up, though the source is likely to spell it."""
     OPEN = 3
 
 

@@ -26,6 +26,7 @@ from ..static import (
     Member,
     Module,
     Modules,
+    Value,
     is_a,
     is_opaque,
     items_of,
@@ -172,6 +173,8 @@ def _model(declaration: Declaration) -> Model:
     model = plain_model(definition, declaration.roots, is_abstract=is_abstract)
     model.members |= _MEMBERS
     model.managers, model.has_own_manager = {"query"}, bool(definition.inherited("query_class"))
+    if any(_is_for_extension(it, definition.inherited(it)) for it in model.members):
+        model.openness = max(model.openness, Openness.GENERATED)
     if declaration.is_sqlmodel:
         model.members |= _SQLMODEL_MEMBERS
         if any(re.search(r"\bextra\b.{0,12}allow", source_of(it)) for it in definition.classes):
@@ -186,6 +189,12 @@ def _model(declaration: Declaration) -> Model:
     ):
         model.openness = Openness.OPEN
     return model
+
+
+def _is_for_extension(name: str, value: Value) -> bool:
+    """Whether it is an option such as `__versioned__ = {}`, for a library that extends models."""
+    is_special = name.startswith("__") and name.endswith("__") and not name.endswith("_args__")
+    return is_special and isinstance(value, dict)
 
 
 def _relate(

@@ -55,6 +55,7 @@ FILES = {
             shop.rank = 1
             return Shop.objects.annotate(Count("order"), sales=Count("order"))
         """,
+    "loading.py": "def load(pallet): return pallet.weight, pallet.boxes",
     "yard.py": """
         from sqlalchemy import Column, ForeignKey, Integer
         from sqlalchemy.ext.hybrid import hybrid_property
@@ -187,6 +188,7 @@ def test_a_variable_that_is_only_named_after_a_model_ranks_a_line_lower(check):
     check("print(shop.city, shop.size)\nprint(shop.‸)", ok=["order_set"], doubted=["town"])
     check("print(shop.city, shop.size, shop.wrapped)\nprint(shop.‸)", ok=["town"])
     check("print(shop.‸)", ok=["town"])
+    check("pallet = shop.lift()\nprint(pallet.‸)", ok=["weight"], doubted=["height"])
 
 
 def test_a_statement_in_an_unfinished_try_is_checked(check):
@@ -195,6 +197,7 @@ def test_a_statement_in_an_unfinished_try_is_checked(check):
 
 def test_a_name_that_only_another_model_or_a_metaclass_accounts_for_ranks_a_line_lower(check):
     check("shop.note = ''\nprint(order.shop.‸)", ok=["note"])
+    check("shop.city = ''\nprint(order.‸)", rejected=["city"])
     check("session.city = ''\nprint(order.‸)", doubted=["city"])
     check(
         "print(Aisle().‸)",

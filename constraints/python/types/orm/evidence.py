@@ -62,8 +62,24 @@ class Evidence:
             return Standing.PLAUSIBLE if is_likely else Standing.DOUBTFUL
         if not self.admits(use.model, text, name, is_growing):
             return Standing.DOUBTFUL if use.is_guess else Standing.WRONG
-        is_doubtful = is_borrowed and not self._is_given_to(use, name, text)
-        return Standing.DOUBTFUL if is_doubtful else Standing.PLAUSIBLE
+        if not is_borrowed or self._is_given_to(use, name, text):
+            return Standing.PLAUSIBLE
+        is_sure = members.openness is Openness.CLOSED and not use.is_guess
+        return Standing.WRONG if is_sure and self._is_others(use, name, text) else Standing.DOUBTFUL
+
+    def _is_others(self, use: Use, name: str, text: str) -> bool:
+        """Whether no assignment of the name can count: it is to a row, or to another model."""
+        owners = self._owners_of(name, text)
+        if use.is_keyword or use.owner == use.model.definition.name:
+            return "cls" not in owners
+        models = self.index.models
+        return all(
+            any(name in models.members_of(it).declared for it in models.named_like(owner))
+            for owner in owners
+        )
+
+    def _owners_of(self, name: str, text: str) -> set[str]:
+        return {owner for it in self._additions(text) for owner in it.owners_of(name)}
 
     def _is_query_name(self, use: Use, name: str, text: str) -> bool:
         """Whether a keyword is a reverse lookup, an aggregate, an option or a parameter."""
@@ -77,7 +93,7 @@ class Evidence:
 
     def _is_given_to(self, use: Use, name: str, text: str) -> bool:
         """Whether code adds the name to any row, to this variable, or to one named as the model."""
-        owners = {owner for it in self._additions(text) for owner in it.owners_of(name)}
+        owners = self._owners_of(name, text)
         model = use.model.definition.name.lower()
         return (
             not owners.isdisjoint((ANY_OWNER, use.owner))

@@ -3,7 +3,7 @@
 import logging
 import re
 import sys
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -28,6 +28,7 @@ REST_S = 1
 REST_PER_SECOND_OF_WORK = 10
 
 _OWN_QUERY_METHOD = re.compile(r"def (\w+)\(")
+_READ = re.compile(r"""(?<![\w./'"-])([a-z]\w*+)\.(\w+)""")
 _QUERY_CLASS = re.compile(r"(?m)^\s*class \w+\(.*(?:Manager|Query)")
 
 
@@ -39,6 +40,8 @@ class Index:
     """Every word of the project's code."""
     own_query_methods: frozenset[str]
     """The project's own managers may take any keywords in these."""
+    reads: Mapping[str, set[str]]
+    """The members that the project reads from each variable that is named after a model."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ class _Vocabulary:
     added: tuple[Addition, ...]
     spelled: tuple[str, ...]
     own_query_methods: tuple[str, ...]
+    reads: tuple[tuple[str, str], ...]
+    """Variables, each with a member that is read from it."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,8 @@ class _File:
         text = read_text(self.path)
         methods = _OWN_QUERY_METHOD.findall(text) if _QUERY_CLASS.search(text) else ()
         words = map(sys.intern, set(re.findall(r"\w+", text)))
-        return _Vocabulary(tuple(additions_in(text)), tuple(words), tuple(methods))
+        reads = {(sys.intern(owner), sys.intern(name)) for owner, name in _READ.findall(text)}
+        return _Vocabulary(tuple(additions_in(text)), tuple(words), tuple(methods), tuple(reads))
 
 
 class Indexer:
@@ -143,13 +149,16 @@ def _index(models: ProjectModels, files: Iterable[_File], pacer: Pacer) -> Index
     paths = {it.module.path for it in classes if not it.module.is_own}
     libraries = (_File(it, None, is_marked=False) for it in paths)
     added = {(ANY_OWNER, it) for it in models.loose_members}
-    spelled, methods = set[str](), set[str]()
+    spelled, methods, reads = set[str](), set[str](), dict[str, set[str]]()
     for file in (*files, *libraries):
         pacer.give_way()
         added.update(file.vocabulary.added)
         spelled.update(file.vocabulary.spelled)
         methods.update(file.vocabulary.own_query_methods)
-    return Index(models, Additions(added), Names(spelled), frozenset(methods))
+        for variable, name in file.vocabulary.reads:
+            if models.named_like(variable):
+                reads.setdefault(variable, set()).add(name)
+    return Index(models, Additions(added), Names(spelled), frozenset(methods), reads)
 
 
 def _saved_text(path: Path) -> str | None:

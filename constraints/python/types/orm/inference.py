@@ -19,6 +19,7 @@ from .bindings import (
     own_nodes,
     scopes_around,
 )
+from .guessing import guess_model
 from .index import Index
 
 
@@ -190,15 +191,12 @@ class Inference:
 
     def _guess(self, variable: str) -> Typed | None:
         """The model that a variable is named after, if all that the file reads from it fits."""
-        models = self._models.named_like(variable)
-        if not models:
+        if not self._models.named_like(variable):
             return None
         unwritten = range(self._line, getattr(self._around[-1], "end_lineno", self._line) + 1)
         read = members_read(variable, self._around[0], unwritten)
-        fitting = [
-            it for it in models if self._models.is_evidence(read, it, self._index.added.names)
-        ]
-        return Typed(fitting[0], Shape.INSTANCE) if len(fitting) == 1 else None
+        model = guess_model(variable, read, self._index)
+        return model and Typed(model, Shape.INSTANCE)
 
     def _bound(self, binding: ast.AST, scope: ast.AST, name: ast.Name) -> Typed | None:
         match binding:
