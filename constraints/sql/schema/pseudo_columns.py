@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from sqlglot import Parser, exp
 
 from ..catalog.tables import Table
+from ..dialects import OPAQUE
 from ..syntax.parsers import keywords
 
 SYSTEM_COLUMNS = frozenset({
@@ -87,5 +88,6 @@ def _stands_as_value(node: exp.Column) -> bool:
         return node.arg_key == "separator"
     if isinstance(parent, exp.Predicate) and node.arg_key == "this":
         other = parent.args.get("expression")
-        return isinstance(other, exp.Column) and not other.this.args.get("quoted")
+        is_column = isinstance(other, exp.Column) and OPAQUE not in other.name
+        return bool(other and is_column and not other.this.args.get("quoted"))
     return True

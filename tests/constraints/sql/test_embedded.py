@@ -206,6 +206,12 @@ def test_a_function_that_the_program_registers_may_be_called(at):
     assert verdict.outcome is not Outcome.REJECTED
 
 
+def test_a_quoted_name_that_is_compared_with_a_parameter_is_a_column(at):
+    request = at("db.execute('SELECT id FROM books WHERE ‸')")
+    assert follow(request, '"soldAt" = :day')[0].outcome is Outcome.PASSED
+    assert follow(request, '"boughtAt" = :day')[0].outcome is Outcome.REJECTED
+
+
 @pytest.mark.parametrize(
     "text",
     [
