@@ -141,8 +141,8 @@ APPLICATIONS = {
         Application(
             "zenml[local]==0.98.0",
             "zenml",
-            "import sqlalchemy; from zenml.zen_stores.migrations.alembic import Alembic\n"
-            "Alembic(sqlalchemy.create_engine(url)).upgrade()",
+            "import sqlmodel, zenml.zen_stores.schemas\n"  # As its store does with an empty file.
+            "sqlmodel.SQLModel.metadata.create_all(sqlmodel.create_engine(url))",
         ),
     ),
 }

@@ -97,6 +97,12 @@ def result_of(call: Call) -> Value:
             return [[UNKNOWN if key == "**" else key, value] for key, value in entries.items()]
         case External("builtins.list" | "builtins.tuple" | "builtins.sorted"), [list(items)]:
             return items
+        case Member(dict(entries), "keys"), []:
+            return iterate(entries)
+        case Member(dict(entries), "values"), []:
+            return [*entries.values()]
+        case External("builtins.zip"), [list(one), list(other)] if len(one) == len(other):
+            return [list(it) for it in zip(one, other, strict=True)]
         case External("builtins.dict"), []:
             return dict(call.keywords)
         case External("textwrap.dedent" | "builtins.str"), [str(text)]:

@@ -2,8 +2,10 @@
 
 import ast
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from .statements import run
@@ -13,6 +15,7 @@ MAX_STEPS = 30_000
 """The most calls and turns of loops that are followed. Later ones have unknown results."""
 
 _FILE_NAME = "<project>"
+_DEFINITION = re.compile(r"\n\n(?=@|class |def |async def )")
 
 
 class Modules:
@@ -39,14 +42,16 @@ class Modules:
         if path not in self._modules:
             self.give_way()
             text = self._read(path)
-            self._modules[path] = module = None if text is None else self._module(path, text)
+            self._modules[path] = module = (
+                None if text is None else self._module(path, text, parse(text))
+            )
             if module and module.tree:
                 run(module.tree.body, module.frame, module)
         return self._modules[path]
 
-    def draft(self, path: Path, text: str) -> Module:
+    def draft(self, path: Path, text: str, cursor: int = 0) -> Module:
         """A module with this text, which the other modules do not see."""
-        module = self._module(path, text)
+        module = self._module(path, text, _parse_around(text, cursor))
         run(module.tree.body if module.tree else (), module.frame, module)
         return module
 
@@ -66,7 +71,7 @@ class Modules:
         if module := next(filter(None, map(self.at, files)), None):
             return module
         folder = next(filter(os.path.isdir, stems), None)
-        return folder and self._module(folder / "__init__.py", "")
+        return folder and self._module(folder / "__init__.py", "", parse(""))
 
     def _load(self, importer: Module, dotted: str, dots: int) -> Value:
         if dots:
@@ -76,8 +81,8 @@ class Modules:
         is_known = External(dotted).is_known
         return (not is_known and self.named(dotted, importer.path)) or External(dotted)
 
-    def _module(self, path: Path, text: str) -> Module:
-        return Module(path, text, parse(text), self.is_own(path), self._load, self._spend)
+    def _module(self, path: Path, text: str, tree: ast.Module | None) -> Module:
+        return Module(path, text, tree, self.is_own(path), self._load, self._spend)
 
     def _spend(self) -> bool:
         self.give_way()
@@ -92,3 +97,20 @@ def parse(text: str) -> ast.Module | None:
         return ast.parse(text, _FILE_NAME)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+
+
+_parse_unchanged = lru_cache(maxsize=4)(parse)
+
+
+def _parse_around(text: str, cursor: int) -> ast.Module | None:
+    """Parse the top-level definition at the cursor anew, and the text around it only once."""
+    starts = [it.end() for it in _DEFINITION.finditer(text)]
+    start = max((it for it in starts if it <= cursor), default=0)
+    end = min((it for it in starts if it > cursor), default=len(text))
+    own, below = (
+        "\n" * text.count("\n", 0, at) + text[at:to] for at, to in [(start, end), (end, None)]
+    )
+    parts = _parse_unchanged(text[:start]), parse(own), _parse_unchanged(below)
+    if not all(parts):  # A string may hold what looks like a definition.
+        return parse(text)
+    return ast.Module([it for part in parts if part for it in part.body], [])

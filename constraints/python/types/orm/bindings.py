@@ -97,14 +97,3 @@ def is_untyped(binding: ast.AST) -> bool:
     if isinstance(binding, ast.arg):
         return binding.annotation is None
     return isinstance(binding, ast.For | ast.Call | ast.Attribute | ast.Await | ast.Subscript)
-
-
-def members_read(variable: str, module: ast.AST, skipped_lines: range) -> set[str]:
-    """The members that a module reads from variables of this name."""
-    return {
-        it.attr
-        for it in ast.walk(module)
-        if isinstance(it, ast.Attribute) and isinstance(it.ctx, ast.Load)
-        if isinstance(it.value, ast.Name) and it.value.id == variable
-        if it.lineno not in skipped_lines
-    }

@@ -110,12 +110,12 @@ class ModelCheck:
 
         If the whole file does not parse, its part up to the statement's end may.
         """
-        module = index.models.modules.draft(self._path, head + tail)
+        module = index.models.modules.draft(self._path, head + tail, len(head))
         if module.tree is None:
             lines, rest = head.split("\n"), tail[: self._statement().rest]
             unfinished = reversed(enclosing_headers(LEXICON, r"try\b", Site(head)))
             ends = "".join(f"\n{indent_at(lines[it])}finally: pass" for it in unfinished)
-            module = index.models.modules.draft(self._path, head + rest + ends)
+            module = index.models.modules.draft(self._path, head + rest + ends, len(head))
         numbers = range(self._site.before.count("\n") + 1, head.count("\n") + 2)
         with suppress(RecursionError):  # An expression may be nested too deeply to follow.
             yield from uses_in(index, module, numbers)

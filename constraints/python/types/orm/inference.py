@@ -4,6 +4,7 @@ Without stubs, a checker sees no type in `Order.objects.get()` or in a class on 
 """
 
 import ast
+import re
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache
@@ -15,7 +16,6 @@ from .bindings import (
     bindings_in,
     is_get_or_create,
     is_untyped,
-    members_read,
     own_nodes,
     scopes_around,
 )
@@ -193,8 +193,10 @@ class Inference:
         """The model that a variable is named after, if all that the file reads from it fits."""
         if not self._models.named_like(variable):
             return None
-        unwritten = range(self._line, getattr(self._around[-1], "end_lineno", self._line) + 1)
-        read = members_read(variable, self._around[0], unwritten)
+        lines = self._module.text.split("\n")
+        del lines[self._line - 1 : getattr(self._around[-1], "end_lineno", self._line)]
+        pattern = rf"""(?<![\w./'"-]){variable}\.(\w++)(?! *=[^=])"""
+        read = set(re.findall(pattern, "\n".join(lines)))
         model = guess_model(variable, read, self._index)
         return model and Typed(model, Shape.INSTANCE)
 
