@@ -4,6 +4,7 @@ import ast
 import builtins
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import count
 
 from .scope import UNKNOWN, Lazy, Scope
@@ -123,6 +124,9 @@ def either(one: Value, other: Value) -> Value:
     """A value that stands for both. Of two objects or lists that is the later one."""
     if isinstance(one, Module):  # The other is a stand-in, for an optional or a lazy import.
         return one
+    if isinstance(one, Class) and isinstance(other, Class) and one not in other.mro:
+        header = Call(UNKNOWN, [*other.bases, one], other.keywords)
+        return replace(other, header=Lazy(lambda: header))  # It has the members of both.
     is_literal = isinstance(other, str | int | float | None) or one is UNKNOWN
     return UNKNOWN if is_literal and one != other else other
 

@@ -245,7 +245,12 @@ def test_alembic_upgrades_are_replayed_in_the_order_of_their_revisions(project):
                 "    batch.alter_column('old', new_column_name='site')",
                 "    for name in ['x', 'y']:\n        batch.add_column(sa.Column(name, sa.Text))",
             ),
-            "versions/c.py": revision("c", "z", "op.rename_table('bees', 'queens')"),
+            "versions/c.py": revision(
+                "c",
+                "z",
+                "names = {'bees': 'queens'}",
+                "for a, b in zip(list(names.keys()), names.values()):\n    op.rename_table(a, b)",
+            ),
             "versions/a.py": revision(
                 "a",
                 ("b", "c"),
@@ -337,6 +342,19 @@ def test_what_cannot_be_read_is_never_rejected(project, change, has_more_columns
     assert (project.judge("SELECT other FROM hives;") != "rejected") == has_more_columns
     assert (project.judge("SELECT 1 FROM others;") != "rejected") == has_more_tables
     assert bool(catalog_at(project.site()).notes) == has_more_tables
+
+
+def test_a_base_that_a_condition_picks_gives_the_columns_of_each_version(project):
+    text = """
+        if os.name == "nt":
+            class Extra: drive = sa.Column()
+        else:
+            class Extra: mount = sa.Column()
+        class Disk(Extra, Base):
+            __tablename__ = "disks"
+        """
+    project.write({"models.py": MODEL.format(bases="", inside="", below=dedent(text))})
+    assert columns(project)["disks"] == {"drive", "mount"}
 
 
 def test_a_django_app_without_its_site_rejects_no_table(project):

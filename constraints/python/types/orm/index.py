@@ -28,7 +28,8 @@ REST_S = 1
 REST_PER_SECOND_OF_WORK = 10
 
 _OWN_QUERY_METHOD = re.compile(r"def (\w+)\(")
-_READ = re.compile(r"""(?<![\w./'"-])([a-z]\w*+)\.(\w+)""")
+READ = re.compile(r"""(?<![\w./'"-])(?<!from )(?<!import )([a-z]\w*+)\.(\w++)(?! *=[^=])""")
+"""A variable, and a member that is read from it."""
 _QUERY_CLASS = re.compile(r"(?m)^\s*class \w+\(.*(?:Manager|Query)")
 
 
@@ -67,7 +68,7 @@ class _File:
         text = read_text(self.path)
         methods = _OWN_QUERY_METHOD.findall(text) if _QUERY_CLASS.search(text) else ()
         words = map(sys.intern, set(re.findall(r"\w+", text)))
-        reads = {(sys.intern(owner), sys.intern(name)) for owner, name in _READ.findall(text)}
+        reads = {(sys.intern(owner), sys.intern(name)) for owner, name in READ.findall(text)}
         return _Vocabulary(tuple(additions_in(text)), tuple(words), tuple(methods), tuple(reads))
 
 

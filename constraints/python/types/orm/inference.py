@@ -4,7 +4,6 @@ Without stubs, a checker sees no type in `Order.objects.get()` or in a class on 
 """
 
 import ast
-import re
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache
@@ -20,7 +19,7 @@ from .bindings import (
     scopes_around,
 )
 from .guessing import guess_model
-from .index import Index
+from .index import READ, Index
 
 
 class Shape(Enum):
@@ -195,8 +194,8 @@ class Inference:
             return None
         lines = self._module.text.split("\n")
         del lines[self._line - 1 : getattr(self._around[-1], "end_lineno", self._line)]
-        pattern = rf"""(?<![\w./'"-]){variable}\.(\w++)(?! *=[^=])"""
-        read = set(re.findall(pattern, "\n".join(lines)))
+        found = READ.findall("\n".join(it for it in lines if f"{variable}." in it))
+        read = {name for owner, name in found if owner == variable}
         model = guess_model(variable, read, self._index)
         return model and Typed(model, Shape.INSTANCE)
 
