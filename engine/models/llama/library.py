@@ -77,3 +77,7 @@ class GgufModel:
         value = ctypes.create_string_buffer(256)
         library().llama_model_meta_val_str(self.handle, key.encode(), value, len(value))
         return value.value.decode(errors="replace")
+
+    def hyperparameter(self, key: str) -> str:
+        """A value that the header files under the name of the model's architecture."""
+        return self.metadata(f"{self.metadata('general.architecture')}.{key}")

@@ -13,6 +13,7 @@ from .. import ModelOptions, hub
 from ..base import TOKEN_COST, ModelError, Report
 from ..local import MIN_SLOTS, LocalModel, split_cache, thread_count
 from ..vocabulary import chat_or_note
+from .aborts import surviving_aborts
 from .context import BatchToken, Context
 from .library import GgufModel, LlamaError, library
 from .names import find
@@ -24,6 +25,8 @@ CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 64, 256
 CPU_TOKEN_COST = 0.5
 """`Model.token_cost` on a CPU, where each token of a step attends by itself."""
 CACHE_BYTES_PER_NUMBER = 2
+MAX_CACHE_SHARE = 0.25
+"""The most of a machine's memory for the cache, all of which llama.cpp takes at once."""
 TRIAL_TEXT = "for index in range(len(items)):"
 MAX_DIVERGENCE = 0.1
 """The KL divergence from the CPU's rows past which a GPU is wrong, rather than rounding."""
@@ -39,6 +42,9 @@ def load(options: ModelOptions, report: Report) -> LocalModel:
     llama = library()  # First, so that nothing is downloaded that could not run.
     name, file, notes = find(options.model, report)
     on_gpu = _uses_gpu(options.device)
+    if options.cache_mb > (most_mb := int(MAX_CACHE_SHARE * psutil.virtual_memory().total / 2**20)):
+        notes += [f"`cache_mb` is lowered to {most_mb}, to suit this machine's memory."]
+        options = replace(options, cache_mb=most_mb)
     report(f"Loading {name}")
     try:
         opened = _open_on_gpu(name, file, options) if on_gpu else None
@@ -53,6 +59,8 @@ def load(options: ModelOptions, report: Report) -> LocalModel:
         ) from None
     vocabulary = read_vocabulary(model)
     chat, chat_notes = chat_or_note(name, lambda: read_chat(model, vocabulary))
+    if model.hyperparameter("pooling_type") not in ("", "0"):
+        notes += [f"{name} is marked as an embedding model, so it may write nonsense."]
     if options.kernel != "auto":
         notes += ["`kernel` is ignored, since a GGUF file has its own quantization."]
     kind = llama.llama_ftype_name(llama.llama_model_ftype(model.handle)).decode()
@@ -82,6 +90,10 @@ def _open_on_gpu(name: str, file: Path, options: ModelOptions) -> _Opened | str:
 
 
 def _open(name: str, file: Path, options: ModelOptions, *, on_gpu: bool) -> _Opened:
+    return surviving_aborts(lambda: _open_and_try(name, file, options, on_gpu=on_gpu))
+
+
+def _open_and_try(name: str, file: Path, options: ModelOptions, *, on_gpu: bool) -> _Opened:
     llama, placement = library(), {"n_gpu_layers": -1 if on_gpu else 0}
     if on_gpu and (index := options.device.partition(":")[2]):
         placement |= {"split_mode": llama.LLAMA_SPLIT_MODE_NONE, "main_gpu": int(index)}
@@ -92,12 +104,18 @@ def _open(name: str, file: Path, options: ModelOptions, *, on_gpu: bool) -> _Ope
             "Set `model` to one with attention only, such as Qwen2.5-Coder, or to the URL of a "
             "llama-server that runs this one.",
         )
+    if model.hyperparameter("attention.causal") == "false":
+        raise ModelError(
+            f"Model {name} does not write text from left to right. It may be an embedding model.",
+            "Set `model` to one that completes code, such as Qwen2.5-Coder.",
+        )
     kv_bytes = split_cache(options.cache_mb, llama.llama_vocab_n_tokens(model.vocabulary))[1]
     context = Context(
         model,
         slots=max(MIN_SLOTS, kv_bytes // _slot_bytes(model)),
         batch_tokens=GPU_BATCH_TOKENS if on_gpu else CPU_BATCH_TOKENS,
-        threads=thread_count(options.threads, _cores()),
+        # Threads that outnumber the CPUs wait for each other after every operator.
+        threads=min(thread_count(options.threads, _cores()), os.cpu_count() or 1),
         on_gpu=on_gpu,
     )
     # Damaged weights show only in a pass.
@@ -110,7 +128,7 @@ def _open(name: str, file: Path, options: ModelOptions, *, on_gpu: bool) -> _Ope
 def _slot_bytes(model: GgufModel) -> int:
     """The size of one token's keys and values."""
     llama, handle = library(), model.handle
-    stated = model.metadata(f"{model.metadata('general.architecture')}.attention.key_length")
+    stated = model.hyperparameter("attention.key_length")
     heads = max(1, llama.llama_model_n_head(handle))
     head_size = int(stated) if stated.isdecimal() else llama.llama_model_n_embd(handle) // heads
     numbers = 2 * llama.llama_model_n_layer(handle) * llama.llama_model_n_head_kv(handle)

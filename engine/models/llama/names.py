@@ -19,24 +19,29 @@ _ON_HUB = re.compile(
     r"(?:/(?P<file>[^.].*\.gguf)|:(?P<quantization>[\w-]+)|(?<=gguf))",
     re.IGNORECASE,
 )
-_SHARD = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)")
+_SHARD = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)", re.IGNORECASE)
 
 
 def is_gguf(model: str) -> bool:
     if model == "auto":
         return not find_spec("torch")
+    if model.lower().startswith(ollama.PREFIX):
+        return True
     path = Path(os.path.expanduser(model))  # noqa: PTH111 (never raises)
     if os.path.isdir(path):  # noqa: PTH112
-        return any(path.glob("*.gguf")) and not any(path.glob("*.safetensors"))
-    is_named_so = model.lower().startswith(ollama.PREFIX) or model.lower().endswith(".gguf")
-    return is_named_so or bool(_ON_HUB.fullmatch(model)) or os.path.isfile(path)  # noqa: PTH113
+        return any(path.glob("*.[gG][gG][uU][fF]")) and not any(path.glob("*.safetensors"))
+    is_named_so = model.lower().endswith(".gguf") or bool(_ON_HUB.fullmatch(model))
+    return is_named_so or os.path.isfile(path)  # noqa: PTH113
 
 
 def find(model: str, report: Report) -> tuple[str, Path, list[str]]:
     """The model's name, its file, and notes, as `hub.find` gives them. Raises `ModelError`."""
     if model == "auto":
         return DEFAULT, _download(DEFAULT, report), []
-    return model, _find_file(model, report), []
+    try:
+        return model, _find_file(model, report), []
+    except OSError as error:
+        raise ModelError(f"Model {model} cannot be read ({error.strerror}).", REMEDY) from None
 
 
 def _find_file(model: str, report: Report) -> Path:
@@ -84,6 +89,7 @@ def _candidates(names: Iterable[str], quantization: str) -> list[str]:
         for name in names
         if (word.search(name) if quantization else name.lower().endswith(".gguf"))
         and "mmproj" not in name.lower()
+        and not name.startswith("._")  # What macOS leaves beside a file on a foreign disk.
         and not ((shard := _SHARD.search(name)) and int(shard[1]) > 1)
     )
 

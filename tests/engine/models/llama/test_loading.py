@@ -4,8 +4,10 @@ import json
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
+from gguf import PoolingType
 
 from tests.engine.models.llama.files import MARKS, UNFLAGGED, WORDS, save_gguf
 from tests.engine.models.test_chat import CHATML
@@ -56,6 +58,12 @@ def test_a_model_is_read_from_ollamas_store(store, name):
     assert load(f"ollama:{name}").description.startswith(f"ollama:{name} on ")
 
 
+def test_a_projects_folder_does_not_stand_in_for_ollamas_model(store, monkeypatch):
+    monkeypatch.chdir(store)
+    (store / "ollama:coder").mkdir()
+    assert "llama.cpp" in load("ollama:coder").description
+
+
 def test_what_ollama_lacks_is_named_beside_what_it_has(store):
     with pytest.raises(ModelError, match=r"no model coder:7b.*coder:0\.5b.*ollama pull coder:7b"):
         load("ollama:coder:7b")
@@ -102,8 +110,16 @@ def test_a_file_that_is_not_there_is_said_so(hub, tmp_path):
         load(tmp_path / "other.gguf")
 
 
-def test_a_folder_stands_for_its_one_file(file):
-    assert "llama.cpp" in load(file.parent).description
+@pytest.mark.parametrize("name", ["tiny.gguf", "Mön dèl.GGUF"])
+def test_a_folder_stands_for_its_one_file(file, tmp_path, name):
+    shutil.copy(file, tmp_path / name)
+    (tmp_path / f"._{name}").write_text("macOS's attributes")
+    assert "llama.cpp" in load(tmp_path).description
+
+
+def test_a_path_that_cannot_be_looked_up_gets_a_clear_error():
+    with pytest.raises(ModelError, match=r"cannot be read|There is no file"):
+        load("x" * 300 + ".gguf")
 
 
 @pytest.mark.parametrize("kept", [0, 3, 20, 1000, 0.5, -100])
@@ -113,6 +129,52 @@ def test_a_truncated_file_gets_a_clear_error(file, tmp_path, kept, capfd):
     with pytest.raises(ModelError, match=r"cut\.gguf could not be loaded \(.+\)\. Download it"):
         load(tmp_path / "cut.gguf")
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda writer: writer.add_block_count(0), "n_layer"),
+        (lambda writer: writer.add_token_list(["a"] * len(WORDS)), "token_to_id"),
+        (lambda writer: writer.add_layer_norm_rms_eps(-1), "eps"),
+    ],
+)
+def test_a_header_at_which_llama_cpp_aborts_gets_a_clear_error(file, tmp_path, damage, cause):
+    code = """import sys
+from treecoder.engine import ModelError, load_model
+try:
+    load_model(sys.argv[1], threads=2, cache_mb=2)
+except ModelError as error:
+    print(error)
+print(load_model(sys.argv[2], threads=2, cache_mb=2).description)"""
+    ran = run_python(code, save_gguf(tmp_path, edit=damage)[0], file)
+    assert (ran.returncode, ran.stderr) == (0, "")
+    error, description = ran.stdout.splitlines()
+    assert "could not be loaded" in error and cause in error and "llama.cpp" in description
+
+
+def test_an_embedding_model_is_refused_or_named_as_one(tmp_path):
+    with pytest.raises(ModelError, match="may be an embedding model"):
+        load(save_gguf(tmp_path / "a", edit=lambda it: it.add_causal_attention(False))[0])
+    pooled = save_gguf(tmp_path / "b", edit=lambda it: it.add_pooling_type(PoolingType.LAST))[0]
+    assert "marked as an embedding model" in load(pooled).notes[0]
+
+
+def test_a_workspaces_settings_cannot_take_more_than_the_machine_has(file, monkeypatch):
+    asked = {}
+
+    def context(model, **options):
+        asked.update(options)
+        return Context(model, **options)
+
+    monkeypatch.setattr("treecoder.engine.models.llama.load.Context", context)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=8 * 2**20))
+    monkeypatch.setattr("os.cpu_count", lambda: 1)
+    model = load(file, cache_mb=64, threads=3)
+    assert model.notes == ("`cache_mb` is lowered to 2, to suit this machine's memory.",)
+    capped = dict(asked)
+    load(file, cache_mb=2, threads=1)
+    assert capped == asked
 
 
 def test_weights_that_are_not_numbers_get_a_clear_error(tmp_path):
@@ -148,7 +210,7 @@ def test_a_gpu_is_checked_against_the_cpu(file, llama_cpp, monkeypatch, fault):
 
 def run_python(code, *arguments):
     command = [sys.executable, "-c", code, *arguments]
-    return subprocess.run(command, capture_output=True, text=True)
+    return subprocess.run(command, capture_output=True, errors="replace")
 
 
 def test_torch_is_never_imported(file):
