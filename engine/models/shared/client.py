@@ -120,7 +120,7 @@ def connect(options: ModelOptions, report: Report, *, may_start: bool) -> Model 
         """The process knows the model by its path alone."""
         return text.replace(str(path), name, 1)
 
-    link = Link(launcher, lambda step: report(named(step)))
+    link = Link(launcher, lambda step: report(named(step)), is_guest=not may_start)
     try:
         facts, (lengths, text) = link.open(connection)
     except ModelError as error:

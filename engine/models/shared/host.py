@@ -11,6 +11,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import asdict
+from functools import partial
 from multiprocessing.connection import Listener, answer_challenge, deliver_challenge
 from pathlib import Path
 from threading import Event, Thread
@@ -62,7 +63,7 @@ class Host:
     def serve(self, connection: Any, key: bytes) -> None:
         """Answer one connection's calls, one at a time, until it closes."""
         self._connections.add(connection)
-        idle_s, is_lease = self._idle_s, False
+        idle_s, is_lease, stop = self._idle_s, False, partial(_has_spoken, connection)
         with closing(connection), suppress(*DISCONNECTED):
             deliver_challenge(connection, key)
             answer_challenge(connection, key)
@@ -71,11 +72,11 @@ class Host:
                 if request["call"] == "attach":
                     is_lease = True
                     self._introduce(connection)
-                elif request["call"] == "release":
-                    idle_s = 0
+                elif request["call"] in ("leave", "release"):
+                    idle_s = idle_s if request["call"] == "leave" else 0
                     break
                 elif request["call"] != "stop":  # That came after its call had ended.
-                    wire.send(connection, *self._answer(request, arrays, connection.poll))
+                    wire.send(connection, *self._answer(request, arrays, stop))
         if is_lease:
             self._leave_at = time.monotonic() + (0 if self._failure else idle_s)
         self._connections.discard(connection)
@@ -104,7 +105,6 @@ class Host:
     def _answer(
         self, request: Message, arrays: list[bytes], stop: Stop
     ) -> tuple[Message, list[Row]]:
-        """Any further message on a connection stops its call, and so does its closing."""
         model, value, rows = self._model, None, []
         try:
             paths = wire.unpack_paths(*arrays)
@@ -154,9 +154,17 @@ class Host:
             time.sleep(LINGER_S / 10)
 
 
+def _has_spoken(connection: Connection) -> bool:
+    """Any further message on a connection stops its call, and so does its closing."""
+    try:
+        return connection.poll()
+    except OSError:  # A closed pipe, on Windows. Raising would break off a pass half done.
+        return True
+
+
 def main() -> NoReturn:
-    """Read the order from stdin, and say `ok` on stdout once some process has taken it up."""
-    order = json.load(sys.stdin)
+    """Take an order as the argument, and say `ok` on stdout once some process has taken it up."""
+    order = json.loads(sys.argv[1])
     place, lock = Place(Path(order["folder"]), order["name"]), None
     with suppress(Timeout):
         lock = FileLock(place.file("lock")).acquire(timeout=0)
@@ -166,8 +174,8 @@ def main() -> NoReturn:
     host, key = Host(order["options"], order["idle_s"]), secrets.token_bytes(32)
     listener = Listener(place.free_address(), backlog=64)
     place.publish(str(listener.address), key)
-    print("ok", flush=True)
-    with place.file("log").open("wb") as log:  # What libraries print, such as before a crash.
+    with place.file("log").open("ab") as log:  # It keeps what the last one printed as it crashed.
+        print("ok", flush=True)
         for stream in (sys.stdout, sys.stderr):
             os.dup2(log.fileno(), stream.fileno())
 
@@ -176,17 +184,21 @@ def main() -> NoReturn:
             with suppress(ConnectionError):
                 Thread(target=host.serve, args=[listener.accept(), key], daemon=True).start()
 
-    for work in (host.load, accept):
-        Thread(target=work, daemon=True).start()
-    # Without its files, as after a clean-up of temporary folders, no new client could find it.
-    files = [place.record, *([] if os.name == "nt" else [Path(str(listener.address))])]
-    while host.is_needed and all(it.exists() for it in files):
+    def is_reachable() -> bool:
+        """False once a clean-up has deleted its files, even if another has taken their place."""
+        has_address = os.name == "nt" or Path(str(listener.address)).exists()
+        return accepting.is_alive() and has_address and place.is_published(key)
+
+    (accepting := Thread(target=accept, daemon=True)).start()
+    Thread(target=host.load, daemon=True).start()
+    while host.is_needed and is_reachable():
         host.has_lost_client.wait(CHECK_S)
         host.has_lost_client.clear()
-    with suppress(OSError):
-        place.record.unlink(missing_ok=True)
-        listener.close()
-        place.file("log").unlink()
+    if place.is_published(key):
+        with suppress(OSError):
+            place.record.unlink()
+            listener.close()
+            place.file("log").unlink()
     os._exit(0)  # A thread may be in a load or a pass, which nothing can interrupt.
 
 

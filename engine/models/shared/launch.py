@@ -13,15 +13,16 @@ from pathlib import Path
 
 from platformdirs import user_state_path
 
+from ...background import Job
 from .. import LEAVE_A_CORE, ModelOptions
-from .wire import DISCONNECTED, Connection, Place
+from .wire import DISCONNECTED, Connection, Message, Place
 
 IDLE_S = 180
 """How long a model process outlives its last client, so that a restarted editor finds it."""
 START_S = 30
 RETRY_S = 0.1
 DEVICE_VARIABLES = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES")
-_DETACH = "import subprocess, sys; subprocess.Popen(sys.argv[1:])"
+_DETACH = "import subprocess, sys; subprocess.Popen(sys.argv[1:], stdout=1, stderr=2)"
 """Starts a program and exits, since editors end a server together with all its descendants."""
 
 
@@ -43,7 +44,7 @@ class Launcher:
     def join(self) -> Connection:
         """Connect to a process that runs. Raises one of `DISCONNECTED`."""
         self._ensure_private()
-        return self.place.connect()
+        return self._connect()
 
     def join_or_start(self) -> Connection:
         """Raises `OSError` if no process can be started or reached."""
@@ -52,11 +53,19 @@ class Launcher:
         deadline, has_started = time.monotonic() + START_S, False
         while time.monotonic() < deadline:
             with suppress(*DISCONNECTED):
-                return self.place.connect()
+                return self._connect()
             time.sleep(RETRY_S if has_started else 0)  # Another one may be starting, or ending.
             self._start()
             has_started = True
         raise OSError(f"the process that holds {self.place.file('lock')} does not answer")
+
+    def _connect(self) -> Connection:
+        """A frozen process still takes connections, so the wait for its answer has an end."""
+        opening = Job(self.place.connect).start("model connection")
+        if error := opening.exception(START_S):
+            # Raised again, it would keep the callers' frames, and so the model, in a cycle.
+            raise OSError(str(error))
+        return opening.result()
 
     def _ensure_private(self) -> None:
         status = self.place.folder.stat()
@@ -67,22 +76,34 @@ class Launcher:
         """Start a process, which ends at once if another has the place."""
         place = self.place
         order = {"folder": str(place.folder), "name": place.name, "idle_s": IDLE_S}
-        host = [sys.executable, "-P", "-m", f"{__package__}.host"]
+        starting = Job(lambda: _run_host(order | {"options": self._options})).start("model start")
         try:
-            said = subprocess.run(
-                [sys.executable, "-I", "-S", "-c", _DETACH, *host],
-                input=json.dumps(order | {"options": self._options}).encode(),
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                cwd=Path(sys.executable).parent,  # Never a project, which it would keep in use.
-                timeout=START_S,
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            ).stdout.decode(errors="replace")
-        except subprocess.TimeoutExpired:
+            starting.result(START_S)
+        except TimeoutError:
             raise OSError(f"its process did not start in {START_S} s") from None
-        if (last := said.strip().rpartition("\n")[2]) != "ok":
-            raise OSError(last or "its process ended at once")
+
+
+def _run_host(order: Message) -> None:
+    """Start `host`, and read its output up to `ok`. Raises `OSError` if it ends before that.
+
+    The output may never end: on Windows, a virtual environment's launcher keeps it open.
+    """
+    host = [sys.executable, "-P", "-X", "faulthandler", "-m", f"{__package__}.host"]
+    with subprocess.Popen(
+        [sys.executable, "-I", "-S", "-c", _DETACH, *host, json.dumps(order)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+        cwd=Path(sys.executable).parent,  # Never a project, which it would keep in use.
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    ) as process:
+        last = "its process ended at once"
+        for line in process.stdout or ():
+            if (last := line.strip() or last) == "ok":
+                return
+    raise OSError(last)
 
 
 def _stamps(model: Path) -> list[tuple[str, int, int]]:

@@ -22,9 +22,13 @@ RESTARTING = "The model's process ended, and is starting again."
 
 
 class Link:
-    def __init__(self, launcher: Launcher, report: Report) -> None:
-        """`report` gets each step of a load, and "" at the end of a restart."""
+    def __init__(self, launcher: Launcher, report: Report, *, is_guest: bool) -> None:
+        """`report` gets each step of a load, and "" at the end of a restart.
+
+        A guest's leaving does not end a process that waits for an editor to come back.
+        """
         self._launcher, self._report = launcher, report
+        self._farewell = "leave" if is_guest else "release"
         self._client = secrets.token_hex(8)
         self._lease: Connection | None = None
         """Stays open and silent, so that each side sees when the other has gone."""
@@ -41,13 +45,13 @@ class Link:
         return facts
 
     def close(self) -> None:
-        """Give the model up. Unless others use it, its memory is freed now."""
+        """Give the model up. If an editor was its last user, its memory is freed now."""
         self._is_closed = True
         self._wanted.set()
         self._drop_spares()
         if self._lease:
             with suppress(*DISCONNECTED):
-                wire.send(self._lease, {"call": "release"})
+                wire.send(self._lease, {"call": self._farewell})
 
     def call(
         self, request: Message, paths: Paths, stop: Stop, *, waits: bool = True

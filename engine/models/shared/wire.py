@@ -60,9 +60,16 @@ class Place:
         return str(socket)
 
     def publish(self, address: str, key: bytes) -> None:
-        draft = self.file("new")
-        draft.write_text(json.dumps({"pid": os.getpid(), "address": address, "key": key.hex()}))
-        draft.replace(self.record)
+        """Write the record in place, since Windows cannot replace a file that a client reads."""
+        record = {"pid": os.getpid(), "address": address, "key": key.hex()}
+        self.record.write_text(json.dumps(record))
+
+    def is_published(self, key: bytes) -> bool:
+        """Whether the record is still that of the process with this key."""
+        try:
+            return key.hex().encode() in self.record.read_bytes()
+        except OSError:
+            return False
 
     def connect(self) -> Connection:
         """Raises one of `DISCONNECTED` if no process listens."""

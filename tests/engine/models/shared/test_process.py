@@ -5,13 +5,16 @@ import json
 import pickle
 import random
 import shutil
+import signal
 import stat
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client
 from pathlib import Path
 from threading import Event
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -21,7 +24,7 @@ from tests.engine.models.llama.files import save_gguf
 from tests.server.test_faults import has_ended
 from treecoder.engine import ModelError, load_model
 from treecoder.engine.models.base import Interrupted
-from treecoder.engine.models.shared import launch
+from treecoder.engine.models.shared import host, launch
 
 pytestmark = pytest.mark.usefixtures("llama_cpp")  # Its process starts far sooner than torch's.
 PATH = (1, 2, 3)
@@ -159,6 +162,57 @@ def test_it_ends_at_once_when_its_last_client_takes_another_model(load):
     until(lambda: has_ended(process))
 
 
+def test_a_command_does_not_end_a_process_that_waits_for_its_editor(load, monkeypatch):
+    monkeypatch.setattr(launch, "IDLE_S", 2)
+    editor, command = load(), load("join")
+    [process] = processes()
+    del editor
+    assert command.logprobs([PATH])
+    left_at = time.monotonic()
+    del command
+    until(lambda: has_ended(process))
+    assert time.monotonic() - left_at >= 2
+
+
+def test_a_launcher_that_keeps_its_output_open_is_no_obstacle(load, tmp_path, monkeypatch):
+    """As the python.exe of a virtual environment does on Windows."""
+    (launcher := tmp_path / "python").write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit\n')
+    launcher.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(launcher))
+    model = load()
+    assert not model.notes and len(processes()) == 1
+
+
+def test_a_process_whose_files_were_deleted_ends_and_leaves_its_successor_be(load, folder):
+    first = load()
+    [old] = processes()
+    old.suspend()
+    try:
+        shutil.rmtree(folder)
+        second = load()
+        [new] = processes()
+    finally:
+        old.resume()
+    until(lambda: has_ended(old))
+    assert first.logprobs([PATH]) and second.logprobs([PATH]) and processes() == [new]
+
+
+def test_what_it_printed_as_it_crashed_outlasts_the_restart(load, folder):
+    model = load()
+    [process] = processes()
+    process.send_signal(signal.SIGSEGV)
+    until(lambda: has_ended(process))
+    assert model.logprobs([PATH])
+    assert "Segmentation fault" in next(folder.glob("*.log")).read_text()
+
+
+def test_a_pipe_that_windows_reports_as_broken_stops_its_call():
+    def poll():
+        raise BrokenPipeError
+
+    assert host._has_spoken(SimpleNamespace(poll=poll))
+
+
 def test_if_it_dies_another_is_started_and_no_call_is_lost(load):
     steps = []
     first, second = load(report=steps.append), load()
@@ -184,6 +238,19 @@ def test_a_process_that_hangs_holds_no_call_past_its_stop(load):
     finally:
         process.resume()
     assert len(model.logprobs([(4,), (5,)])) == 2
+
+
+def test_a_newcomer_does_without_a_process_that_hangs(load, monkeypatch):
+    first = load()
+    [process] = processes()
+    monkeypatch.setattr(launch, "START_S", 0.5)
+    process.suspend()
+    try:
+        editor, command = load(), load("join")
+        assert editor.logprobs([PATH]) and command.logprobs([PATH])
+    finally:
+        process.resume()
+    assert "is not shared" in editor.notes[0] and first.logprobs([(4,)])
 
 
 def test_a_failed_load_is_told_by_the_models_name_and_is_not_kept(
