@@ -149,7 +149,10 @@ def _recommendation(measured: Speed, settings: Settings) -> DoctorCheck:
     budget_ms, memory_bytes = settings.inline.budget_ms, psutil.virtual_memory().total
     found = largest_model(measured, budget_ms, memory_bytes, as_gguf=is_gguf(settings.model))
     if not found:
-        detail = f"No size of Qwen2.5-Coder is expected to write a line in {budget_ms} ms here."
+        detail = (
+            "No size of Qwen2.5-Coder is expected to fit in memory, read prompts in time and "
+            f"write a line in {budget_ms} ms here."
+        )
         return DoctorCheck("recommended model", True, detail)
     name, speed = found
     detail = (

@@ -167,7 +167,7 @@ def _with_absolute_paths(table: Table, file: Path) -> Table:
         match key, value:
             case ("model", "auto") | (_, ""):
                 pass
-            case "model" | "remote.tokenizer", str() if (file.parent / value).is_dir():
+            case "model" | "remote.tokenizer", str() if os.access(file.parent / value, os.F_OK):
                 changes[key] = absolute(value)
             case "python.interpreter", str() if Path(value).name != value:
                 changes[key] = absolute(value)

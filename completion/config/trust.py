@@ -8,7 +8,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from ...constraints.settings import NO_TRUST_NEEDED, trust_of
-from ...constraints.tools.programs import shell_command, trust_remedy
+from ...constraints.tools.programs import trust_remedy
+from ...engine.commands import shell_command
 from ...engine.errors import UserError
 from .settings import Settings
 from .workspace import Table, user_config_file

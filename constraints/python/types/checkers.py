@@ -12,9 +12,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ....engine.commands import install_command
 from ...language import Site
 from ...tools.checkers import CheckerProfile, CheckerUnavailable, DiagnosticKind, scratch_folder
-from ...tools.programs import find_program, install_command
+from ...tools.programs import find_program
 from ..environment import Environment, read_text
 from ..syntax.lowering import NEWEST_VERSION, SERVER_VERSION, Version
 from ..version import dotted, interpreter_version, project_version, read_setting

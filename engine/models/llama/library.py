@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import sys
 import weakref
 from collections import deque
 from functools import cache
@@ -10,10 +9,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from ...commands import install_command
 from ..base import ModelError
 
-REQUIREMENT = "llama-cpp-python>=0.3.38,<0.4"
-"""The same as the extra `gguf`."""
 _ERROR_LEVEL = 4
 
 errors: deque[str] = deque(maxlen=20)
@@ -36,8 +34,7 @@ def library() -> Any:
     except (ImportError, OSError, RuntimeError) as error:  # The last two: its library won't load.
         raise ModelError(
             f"A GGUF model needs the extra `gguf` ({error}).",
-            f'With a C++ compiler installed, run: "{sys.executable}" -m pip install '
-            f'"{REQUIREMENT}"',
+            f"With a C++ compiler installed, run: {install_command('treecoder-lsp[gguf]')}",
         ) from None
     llama.llama_log_set(_log_callback(llama), None)
     llama.llama_backend_init()

@@ -134,6 +134,12 @@ def test_exclude_counts_from_the_workspace_and_sees_through_links(tmp_path):
     assert [configuration.excludes(tmp_path / name) for name in names] == [1, 1, 1, 0, 0]
 
 
+def test_a_model_file_is_found_from_the_settings_that_name_it(tmp_path):
+    (tmp_path / "m.gguf").touch()
+    (tmp_path / "treecoder.toml").write_text('model = "m.gguf"')
+    assert configure([tmp_path], {}, trusted=True).settings.model == str(tmp_path / "m.gguf")
+
+
 def test_the_workspace_is_the_nearest_marked_folder(tmp_path):
     (tmp_path / "crate" / "src").mkdir(parents=True)
     assert find_workspace(tmp_path / "crate/src/lib.rs") == tmp_path / "crate/src"

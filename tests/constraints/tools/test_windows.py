@@ -14,9 +14,10 @@ from treecoder.constraints.execution.sandbox import Sandbox
 from treecoder.constraints.rust.execution import constraints as rust
 from treecoder.constraints.rust.toolchain import set_up_cargo_home
 from treecoder.constraints.rust.types.cargo import Mirror
-from treecoder.constraints.tools.programs import install_command, trust_remedy
+from treecoder.constraints.tools.programs import trust_remedy
 from treecoder.constraints.tools.uris import path_of_uri
 from treecoder.constraints.tools.variables import system_variables
+from treecoder.engine.commands import install_command
 
 
 @pytest.mark.parametrize(

@@ -227,7 +227,7 @@ sys.modules["llama_cpp"] = None
 from treecoder.engine import load_model
 load_model(sys.argv[1])"""
     error = run_python(code, file).stderr.splitlines()[-1]
-    assert "extra `gguf`" in error and f'"{sys.executable}" -m pip install "llama-cpp' in error
+    assert "extra `gguf`" in error and error.endswith('-m pip install "treecoder-lsp[gguf]"')
 
 
 def test_a_marks_name_stays_text(file):
