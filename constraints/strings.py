@@ -5,7 +5,7 @@ grow with the file, and an error elsewhere does not matter.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import lru_cache
@@ -64,6 +64,7 @@ class Use(Enum):
     ARGUMENT = auto()
     ASSIGNED = auto()
     APPENDED = auto()
+    COMPARED = auto()
     DOCSTRING = auto()
     OTHER = auto()
 
@@ -99,14 +100,23 @@ def _statement_span(syntax: StringSyntax, code: str, offset: int) -> tuple[int, 
         blocks = [at for at, it in enumerate(openers) if it.char == "{"]
         openers = openers[max(blocks, default=-1) + 1 :]
     outermost = openers[0].offset if openers else offset
-    above = re.compile(rf"(?s).*(?:{syntax.boundary})").match(code, first, outermost)
-    start, depth = above.end() if above else first, len(openers)
+    last = min(len(code), offset + MAX_STATEMENT_CHARS)
     marks = re.compile(rf"({syntax.boundary})|[()\[\]{{}}]")
-    for mark in marks.finditer(code, offset, offset + MAX_STATEMENT_CHARS):
+    above = _boundary(reversed([*marks.finditer(code, first, outermost)]), 0, inward=CLOSERS)
+    below = _boundary(marks.finditer(code, offset, last), len(openers), inward=OPENERS)
+    return above.end() if above else first, below.start() if below else last
+
+
+def _boundary(
+    marks: Iterable[re.Match[str]], depth: int, *, inward: Container[str]
+) -> re.Match[str] | None:
+    """The first boundary outside all brackets, among marks that start `depth` brackets deep."""
+    for mark in marks:
         if mark[1] and depth <= 0:
-            return start, mark.start()
-        depth += (mark[0] in OPENERS) - (mark[0] in CLOSERS)
-    return start, min(len(code), offset + MAX_STATEMENT_CHARS)
+            return mark
+        if mark[0] in (*OPENERS, *CLOSERS):
+            depth += 1 if mark[0] in inward else -1
+    return None
 
 
 @lru_cache(maxsize=512)
@@ -183,6 +193,8 @@ def _use(node: Node, syntax: StringSyntax) -> tuple[Use, str]:
     if parent.type in (*_BINDINGS, *_APPENDINGS):
         name = _field(parent, "left") or _field(parent, "name") or _field(parent, "pattern")
         return Use.ASSIGNED if parent.type in _BINDINGS else Use.APPENDED, name
+    if parent.type == "comparison_operator" or _field(parent, "operator") in ("==", "!="):
+        return Use.COMPARED, ""
     is_alone = parent.type == "expression_statement" and parent.named_child_count == 1
     return Use.DOCSTRING if is_alone and syntax.has_docstrings else Use.OTHER, ""
 

@@ -1,6 +1,7 @@
 """Where a suggestion stops in a query of several lines: as it would in a file of SQL."""
 
 import re
+from dataclasses import replace
 
 from ....engine import End, Ending
 from ...endings.line import LineEnding
@@ -12,6 +13,20 @@ from ..syntax.layout import LAYOUT
 from .excerpt import Host
 
 _OPENER = re.compile(r"""\A(?:\$\w*\$|"{3}|'{3}|["'])""")
+_LACKS_FROM = re.compile(r"(?is)\bselect\b(?!.*\b(?:from|select)\b)")
+_PAST_FROM = re.compile(r"(?is)\b(?:where|by|having|limit|set|values)\b(?!.*\bfrom\b)")
+_QUALIFIER = re.compile(r"(?<!from )(?<!join )(?<![\w.])([^\W\d]\w*)\.")
+
+
+def _is_finished(here: CursorContext) -> bool:
+    """As in a file of SQL, once the query has named the tables of its columns."""
+    code = here.code.lower()
+    unbound = {*_QUALIFIER.findall(code)} - {*re.findall(r"\w+\b(?!\.)", code)}
+    awaits_table = _LACKS_FROM.search(code) or (unbound and not _PAST_FROM.search(code))
+    return LAYOUT.is_finished(here) and (code.rstrip().endswith(";") or not awaits_table)
+
+
+_LAYOUT = replace(LAYOUT, is_finished=_is_finished)
 
 
 class QueryEnding:
@@ -33,7 +48,7 @@ class QueryEnding:
             return end
         before = _OPENER.sub("", near.before[near.masked.literal_start :])
         after = max((it.after for it in queries), key=len)
-        inner = LineEnding(lexicon_of("auto"), LAYOUT, Site(before, after))
+        inner = LineEnding(lexicon_of("auto"), _LAYOUT, Site(before, after))
         text = written.decode(errors="surrogateescape")
         if (closer := doubled_closer(near, text)) is not None:
             text, final = re.sub(r"\$(?!\d)\w*\Z", "", text[:closer]), True

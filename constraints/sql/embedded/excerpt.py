@@ -56,7 +56,7 @@ class Query:
     is_whole: bool = False
     """Nothing more will be added to it. Else it may be a fragment, or half typed."""
     is_verbatim: bool = True
-    """False if it was pieced together for the sake of its names. Its syntax then says nothing."""
+    """False if it was pieced together, or may be in another dialect. Only its names then count."""
 
 
 class Host(Protocol):
@@ -67,7 +67,7 @@ class Host(Protocol):
         ...
 
     def is_settled(self, text: str) -> bool:
-        """False if `text` ends within an escape or a field, whose meaning is not known yet."""
+        """False if `text` ends in something whose meaning is not known yet, such as an escape."""
         ...
 
     def spelled(self, sql: str, text: str) -> str:

@@ -1,7 +1,7 @@
 """Find the queries in the `$$` body of a function, a procedure or a `DO` block."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -35,7 +35,12 @@ _LOOP_VARIABLE = re.compile(r"(?i)\bfor(?:each)?\s+(\w+)\s+(?:in|slice)\b|<<(\w+
 _LINE_BREAK = re.compile(r"\n(?=[ \t]*\S)")
 _ROW_FIELD = re.compile(r"(?<![\w.])(\w+)\.(\w*)(?![\w*\"])")
 _ROW_TYPE = re.compile(r"(?i)\b(\w+)\s+([\w.]+)\s*%\s*rowtype\b")
-_BUILT_IN = r"found|sqlstate|sqlerrm|tg_\w+"
+_BUILT_IN = r"found|sqlstate|sqlerrm|tg_\w+|(?:new|old)(?:_table|_rows|(?!\.))|current\s+of\s+\w+"
+"""With the usual names of transition tables, since a trigger is written after its function."""
+_TRANSITION_TABLE = re.compile(r"(?i)\b(?:new|old)\s+table\s+(?:as\s+)?(\w+)")
+_DYNAMIC_TABLE = re.compile(
+    r"(?i)['$]\s*create\s+(?:\w+\s+)?table\s+(?:if\s+not\s+exists\s+)?(\w+)"
+)
 _TARGETS = (
     r"(?P<insert>\b(?:insert|merge)\s+into\b)"
     r"|(?P<into>\binto\b(?:\s+strict\b)?(?:\s+(?!from\b)[\w.]+(?:\s*,\s*[\w.]*)*)?)"
@@ -48,6 +53,8 @@ class _Routine:
     header: str
     trigger_tables: frozenset[str]
     """The tables of the triggers nearby that call it."""
+    transition_tables: Sequence[str]
+    """The names that the triggers nearby give their changed rows."""
     body: Excerpt
     code: str
     """The body, masked."""
@@ -97,6 +104,7 @@ class _Routine:
             for parameters in re.findall(r"(?i)\bcursor\s*(\(.*)", section):
                 names += _PARAMETER.findall(parameters)
         names += ("".join(it) for it in _LOOP_VARIABLE.findall(self.code))
+        names += (*self.transition_tables, *_DYNAMIC_TABLE.findall(self.body.sql))
         return {it.lower() for it in names} - (KEYWORDS - {"key", "schema", "index", "function"})
 
 
@@ -175,9 +183,10 @@ def _routine_at(near: CursorContext, text: str) -> _Routine | None:
         body = Excerpt.of(source, tag.end(), body_end)
         code = lexicon_of("postgres").mask(body.sql).code
         is_sql = language[1].lower() in ("sql", "plpgsql") if language else _BLOCK_START.match(code)
-        return (
-            _Routine(tag.end(), head, _trigger_tables(head, source), body, code) if is_sql else None
-        )
+        if not is_sql:
+            return None
+        tables = _trigger_tables(head, source), _TRANSITION_TABLE.findall(source)
+        return _Routine(tag.end(), head, *tables, body, code)
     return None
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
@@ -13,7 +13,8 @@ from ...strings import Part, StringExpression, StringSyntax, Use, expression_at
 from ..catalog import sql_site
 from ..catalog.programs import additions
 from ..catalog.tables import AddColumn, Change, Create
-from ..dialects import KEYWORDS, OPAQUE, lexes_unambiguously, lexicon_of
+from ..dialects import KEYWORDS, OPAQUE, dialect_of, lexes_unambiguously, lexicon_of
+from .elsewhere import frame_tables, imports_another_database
 from .excerpt import Excerpt, Query
 from .recognition import MAY_BE_SQL, is_definition, is_query, is_run
 
@@ -24,14 +25,18 @@ MAX_FILE_CHARS = 200_000
 MAX_OTHER_QUERIES = 30
 
 _FIELD = re.compile(
-    r"\{\{|\}\}|\{(?:[^{}]|\{[^{}]*\})*+(?:\}|\Z)|%%|%(?:\(\w*\))?[sdrif](?![a-zA-Z])"
+    r"\{\{|\}\}|\{(?:[^{}]|\{[^{}]*\})*+(?:\}|\Z)"
+    r"|%%|%(?:\(\w*\))?(?:\d*\.?\d+)?[sdrifbt](?![a-zA-Z])"
     r"|(?i:(?<=\bin )(?:[:@$]\w+|\?))"  # Drivers expand a list that is bound after IN.
 )
 _LONE_FIELD = re.compile(rf"(?<=\s){re.escape(FIELD)}(?![\w.])")
 _CLAUSE = re.compile(r"(?i)\b(?:select|update|into|set|values|from|join|where|by|having|limit)\b")
+_VALUE = re.compile(r"\s+[?:$@'\d]")
 _ESCAPE = re.compile(r"(?s)\\.")
 _ESCAPED = {"n": "\n", "t": "\t", "r": " ", "\n": "", "\\": "\\", '"': '"', "'": "'"}
-_UNSETTLED = re.compile(r"(?:\\|\{[^{}\n]*|%(?:\(\w*\)?)?)\Z")
+_UNSETTLED = re.compile(r"(?:\\|\{[^{}\n]*|%(?:\(\w*\)?)?[\d.]*)\Z")
+_MAY_BE_SEPARATOR = re.compile(r"""\+\s*(["'])[^"']{0,16}(?:\1(?:\.\w*)?)?\Z""")
+"""A short operand, which `.join` may yet follow, as in `+ " AND ".join(conditions)`."""
 _WANT_AN_OPERAND = {*KEYWORDS, "ilike", "returning", "interval"} - {"asc", "desc", "null", "end"}
 _QUOTE = re.compile(r'(?<!~)"(?=~|")')
 
@@ -97,17 +102,22 @@ class Strings:
         is_in_string = near.masked.literal or '"' in text or "'" in text
         if not (is_in_string and (self._is_near_sql or self._may_start_sql(text))):
             return []
-        return _queries(self._syntax, near, text)
+        found = _queries(self._syntax, near, text)
+        if found and self._is_elsewhere:  # Its dialect is not known.
+            return [replace(it, is_verbatim=False) for it in found]
+        return found
 
     def is_settled(self, text: str) -> bool:
-        return not _UNSETTLED.search(text)
+        tail = self._near.before[-80:] + text
+        return not (_UNSETTLED.search(text) or _MAY_BE_SEPARATOR.search(tail))
 
     def spelled(self, sql: str, text: str) -> str:
         literal = with_typed(self._near, text).masked.literal
         return sql.replace('"', '\\"') if literal and literal.closer == '"' else sql
 
     def site_of(self, query: Query) -> Site:
-        return sql_site(self._site, self.other_statements + query.before, query.after)
+        above = self.other_statements + "USE elsewhere;\n" * self._is_elsewhere
+        return sql_site(self._site, above + query.before, query.after)
 
     @cached_property
     def other_statements(self) -> str:
@@ -120,6 +130,11 @@ class Strings:
         if own and near.closes_literal:
             rest_chars = max(rest_chars, own.end - len(near.before))
         return _statements(self._syntax, above, after[rest_chars:])
+
+    @cached_property
+    def _is_elsewhere(self) -> bool:
+        dialect = dialect_of(sql_site(self._site, ""))
+        return imports_another_database(self._site.before[:MAX_FILE_CHARS], dialect)
 
     @cached_property
     def _is_near_sql(self) -> bool:
@@ -166,7 +181,7 @@ def _queries(syntax: StringSyntax, near: CursorContext, text: str) -> list[Query
 
 
 def _as_clause(field: re.Match[str]) -> str:
-    """Make a field parse that stands where no name can. It holds more joins or more conditions."""
+    """Make a field parse that stands where no name can. It holds an operator, or more clauses."""
     head = field.string[max(0, field.start() - 2000) : field.start()].rstrip()
     operand = re.search(r"""(?:\w+|[)?'"}])\Z""", head[-20:])
     if not operand or operand[0].lower() in _WANT_AN_OPERAND:
@@ -176,6 +191,8 @@ def _as_clause(field: re.Match[str]) -> str:
     clause = ["", *_CLAUSE.findall(head)][-1].lower()
     if clause in ("from", "join"):
         return f"CROSS JOIN {FIELD}"
+    if clause in ("where", "having") and _VALUE.match(field.string, field.end()):
+        return "="
     return field[0] if clause in ("", "select", "update", "into") else f"/*{FIELD}*/"
 
 
@@ -203,6 +220,8 @@ def _statements(syntax: StringSyntax, above: str, below: str) -> str:
     above = above[syntax.lexicon.code_start(above, len(above) - MAX_FILE_CHARS) :]
     ddl, earlier = statements_in(syntax, above, slice(-MAX_OTHER_QUERIES, None))
     more, later = statements_in(syntax, below[:MAX_FILE_CHARS], slice(MAX_OTHER_QUERIES))
+    frames = frame_tables(above + below[:MAX_FILE_CHARS])
+    more += (f"CREATE TABLE {it} ({OPAQUE})" for it in frames)
     changes = additions(ddl + more, keeps_dropped=True).changes
     queries = filter(_is_closed, [*reversed(later), *earlier])
     return "".join(f"{it}\n;\n" for it in (*map(_as_ddl, changes), *queries))

@@ -180,9 +180,10 @@ class Schema(Constraint[SchemaState]):
         code = statement.code[: statement.end]
         words = [it for it in _WORD.finditer(code, max(0, new - 200)) if it.end() >= new]
         starts = [word.start() for word in words]
+        is_fragment = self._is_embedded and not statement.is_terminated
         for offset in [*starts, *([len(code)] if code[-1:] in " \n\t(,." else [])]:
             for error in self._analysis(statement, offset).errors:
-                if is_caused(error, statement):
+                if is_caused(error, statement) and not (error.may_be_outer and is_fragment):
                     yield offset, error
         for word in (it for it in words if not _is_filled_in(it)):
             expected = self._analysis(statement, word.start()).expected

@@ -8,7 +8,7 @@ from itertools import islice
 from sqlglot import exp
 
 from ..catalog.dbt.relations import is_relation
-from ..catalog.tables import Table, fold
+from ..catalog.tables import Name, Table, fold
 from .parsing import OPAQUE, span, spelling
 from .pseudo_columns import ROW_NAMES, SYSTEM_COLUMNS, is_pseudo_column, may_have_fields
 from .scopes import SCOPE_OWNERS, Scope, Scopes, Source, is_target, name_of, source_nodes
@@ -34,6 +34,8 @@ class SemanticError:
     """No further table in the FROM clause can mend it."""
     depends_on_from: bool = True
     """Another FROM clause would have made it right, which is not so for a misspelt column."""
+    may_be_outer: bool = False
+    """It would be right if the statement were a subquery, as a name of the query around it."""
 
 
 class TooComplex(Exception):
@@ -183,11 +185,22 @@ class NameResolver:
             self.is_complete = False
         elif node.table:
             reason = f"no such table or alias in the query: {first.name}{_hint(key, aliases)}"
-            self._report(first, reason)
+            self._report(first, reason, may_be_outer=self._may_be_outer(node))
         else:
             known = columns_of(it.table for it in sources).values()
             reason = f"no such column: {first.name}{_hint(key, known)}"
-            self._report(first, reason, depends_on_from=key in symbols.columns)
+            is_outer = self._may_be_outer(node)
+            self._report(
+                first, reason, depends_on_from=key in symbols.columns, may_be_outer=is_outer
+            )
+
+    def _may_be_outer(self, node: exp.Column) -> bool:
+        """Some table has the column. A bare one counts only if the query is in brackets."""
+        root, key = node.root(), node.name.lower()
+        if not isinstance(root, exp.Query if node.table else exp.Subquery):
+            return False
+        table = self.symbols.catalog.find(Name(node.table)) if node.table else None
+        return (table.is_open or key in table.columns) if table else key in self.symbols.columns
 
     def _check_in_operand(self, node: exp.Column) -> None:
         """Check x in `IN x` with no brackets: a table in SQLite, and a list in DuckDB."""

@@ -12,6 +12,9 @@ _SYSTEM_TABLE = re.compile(
     r"(?:sqlite_|pragma_|json_|pg_|sys|sv[lv]_|st[lv]_|duckdb_|dba_|g?v\$|#|@)"
     r"|(?:all|user)_(?:tab|obj|cons|ind|views|users|seq|source|trig)"
     r"|(?:dual|dbstat|inserted|deleted|spatial_ref_sys|geometry_columns|generate_series)$"
+    # Those in which migration tools keep their records.
+    r"|(?:(?:_sqlx|_prisma|__drizzle|(?:__diesel_)?schema)_migrations|alembic_version"
+    r"|goose_db_version|(?:flyway|refinery)_schema_history|databasechangelog)$"
 )
 _CTE = re.compile(r"(?i)\b(\w+)\s*(?:\([\w\s,]*\)\s*)?\bas\s*(?:(?:not\s+)?materialized\s*)?\(")
 _TESTED = re.compile(r"(?i)\bobject_id\s*\(\s*n?'([^']+)'")

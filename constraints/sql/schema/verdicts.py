@@ -89,6 +89,8 @@ def is_caused(error: SemanticError, statement: Statement) -> bool:
 def _weigh(error: SemanticError, statement: Statement, symbols: SymbolTable) -> Verdict:
     if not is_caused(error, statement):
         return Verdict.abstained(f"the statement had an error already ({error.reason})")
+    if error.may_be_outer and statement.is_fragment:
+        return _doubt(error, statement)
     query = query_at(statement.queries, error.start)
     if error.is_final or query is None or not statement.is_in_progress:
         return rejection(error, statement)

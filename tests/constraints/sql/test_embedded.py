@@ -86,8 +86,14 @@ PYTHON_QUERIES = [
     ('q = "select id from books where ‸"', "title = @x"),
     ('sql = "SELECT id FROM books WHERE id > 0"\nif x:\n    sql += ‸', '" AND title = ?"'),
     ('sql = "SELECT id FROM books"\nsql = sql + " ORDER BY ‸"', "title"),
+    ('db.execute(f"SELECT id FROM books WHERE id {operator} ? AND ‸")', "title = ?"),
+    ('db.execute("SELECT id FROM books WHERE ‸" % (1, 2))', "title > %.2f AND id = %5d"),
+    ('QUERY: Final[\n    str\n] = "SELECT ‸ FROM books"', "title"),
+    ('q = "Select id from books where ‸"', "title = ?"),
+    ('import duckdb\nduckdb.sql("SELECT ‸ FROM books")', "title"),
 ]
 RUST_QUERIES = [
+    ('client.query("select ‸ from books", &[]).await?;', "title"),
     ('sqlx::query!("SELECT b.‸ FROM books b").fetch_all(db).await?;', "title"),
     ('sqlx::query_as!(Book, r#"SELECT "soldAt", ‸ FROM books"#);', "title"),
     ('sqlx::query_as::<_, Book>("select ‸ from books");', "title"),
@@ -164,6 +170,8 @@ def test_a_real_column_passes_and_a_made_up_one_is_rejected(at, language, snippe
         ('db.execute(f"WITH {ctes} SELECT id FROM ‸")', "recent"),
         ('text("SELECT id FROM books WHERE id ‸")', "IN :ids"),
         ('db.execute("SELECT id FROM books WHERE title ‸")', "LIKE '%%sea%' AND id % 2 = 1"),
+        ("db.execute(‸)", '"SELECT id FROM books WHERE " + " AND ".join(conditions)'),
+        ('df.to_sql("staging", db)\npd.read_sql("SELECT ‸ FROM staging", db)', "isbn"),
         ("sql = ‸", '"SELECT a.name FROM books b "'),
         ("sql = ‸", '"SELECT id FROM books WHERE "'),
         ("parts.append(‸)", '"SELECT id FROM books WHERE id IN ("'),
@@ -200,6 +208,51 @@ def test_what_the_program_may_yet_supply_is_not_held_against_a_query(at, snippet
     assert_free(at(snippet, **{"sql.dialect": dialect}), text)
 
 
+@pytest.mark.parametrize(
+    ("snippet", "text"),
+    [
+        ('sub = "SELECT 1 FROM authors a WHERE ‸"', "a.id = b.author_id AND a.id > 0"),
+        ("RawSQL(‸, [])", '"SELECT name FROM authors WHERE id = books.author_id"'),
+        ("sub = ‸", '"(SELECT name FROM authors WHERE id = author_id)"'),
+    ],
+)
+def test_a_subquery_may_name_the_real_columns_of_an_outer_query(at, snippet, text):
+    assert follow(at(snippet), text)[0].outcome is not Outcome.REJECTED
+    assert follow(at(snippet), text.replace("author_id", "isbn"))[0].outcome is Outcome.REJECTED
+
+
+def test_a_query_that_is_run_as_it_stands_has_no_outer_one(at):
+    verdict, _ = follow(at("db.execute(‸)"), '"SELECT 1 FROM authors WHERE id = books.author_id"')
+    assert verdict.outcome is Outcome.REJECTED
+
+
+@pytest.mark.parametrize(
+    ("line", "dialect", "is_rejected"),
+    [
+        ("import duckdb", "auto", False),
+        ("from pyspark.sql import SparkSession", "sqlite", False),
+        ("from google.cloud import bigquery", "auto", False),
+        ("import os, sqlite3", "postgres", False),
+        ("import sqlite3", "sqlite", True),
+        ("import psycopg", "auto", True),
+    ],
+)
+def test_a_file_that_imports_another_database_may_name_its_tables(at, line, dialect, is_rejected):
+    request = at(f'{line}\ndb.execute("SELECT id FROM ‸")', **{"sql.dialect": dialect})
+    assert (follow(request, "events")[0].outcome is Outcome.REJECTED) == is_rejected
+
+
+def test_such_a_file_is_not_held_to_the_syntax_of_the_projects_dialect(at):
+    text, settings = "id::text FROM books WHERE title ILIKE 'a'", {"sql.dialect": "sqlite"}
+    assert follow(at('run("SELECT ‸")', **settings), text, "syntax")[1] < 0
+    assert follow(at('import duckdb\nrun("SELECT ‸")', **settings), text, "syntax")[1] == 0
+
+
+@pytest.mark.parametrize("table", ["_sqlx_migrations", "alembic_version", "schema_migrations"])
+def test_a_migration_tools_own_table_is_not_rejected(at, table):
+    assert follow(at('db.execute("SELECT * FROM ‸")'), table)[0].outcome is Outcome.ABSTAINED
+
+
 def test_a_function_that_the_program_registers_may_be_called(at):
     snippet = 'db.execute("SELECT ‸ FROM books")'
     verdict, _ = follow(at(snippet, **{"sql.dialect": "sqlite"}), "slug(title)")
@@ -220,6 +273,13 @@ def test_a_quoted_name_that_is_compared_with_a_parameter_is_a_column(at):
         'hint = "select a file from disk"',
         'query = "select your favourite from books"',
         'method = "DELETE"',
+        'question = "Delete from cart?"',
+        'status = "Update failed: could not set user_name"',
+        'hint = "Select rows from table_name where possible"',
+        'st.button("DELETE FROM FAVORITES")',
+        'assert str(query) == "SELECT isbn FROM shelves"',
+        'sql.startswith("SELECT isbn FROM shelves")',
+        're.match(r"SELECT (.*) FROM (\\w+)", sql)',
         'graph.query("SELECT ?name WHERE { ?book dc:title ?name }")',
         'title = "UPDATE AVAILABLE"',
         'raise ValueError("SELECT isbn FROM books failed")',
@@ -243,6 +303,14 @@ def test_prose_is_not_sql(at, text):
         (FUNCTION.format("BEGIN\n  ‸\nEND"), "EXECUTE 'SELECT isbn FROM books';"),
         (FUNCTION.format("BEGIN\n  ‸\nEND"), "RAISE NOTICE 'select %', wanted;"),
         (FUNCTION.format("BEGIN\n  ‸\nEND"), "NEW.isbn := 1;"),
+        (FUNCTION.format("BEGIN\n  ‸\nEND"), "PERFORM pg_notify('a', row_to_json(NEW)::text);"),
+        (FUNCTION.format("BEGIN\n  SELECT ‸ FROM new_rows;\nEND"), "isbn"),
+        (
+            FUNCTION.format("BEGIN\n  SELECT ‸ FROM fresh;\nEND")
+            + TRIGGER.replace("FOR EACH ROW", "REFERENCING NEW TABLE AS fresh"),
+            "isbn",
+        ),
+        (FUNCTION.format("BEGIN\n EXECUTE 'CREATE TEMP TABLE t (a)';\n ‸\nEND"), "DELETE FROM t;"),
         (FUNCTION.format("BEGIN\n  ‸\nEND"), "SELECT count(*), max(id) INTO n, wanted"),
         (FUNCTION.format("BEGIN\n  ‸\n  DELETE FROM books;\nEND"), "WITH old_books AS ("),
         (
@@ -361,6 +429,20 @@ def test_someone_who_types_a_query_gets_suggestions(at, trigger, snippet, follow
     request = at(snippet, trigger=trigger, **{"inline.budget_ms": 600_000})
     completion = suggest(Oracle(request.site.before, following, fills_middle=False), request)
     assert [it.text for it in completion.suggestions] == [shown]
+
+
+@pytest.mark.parametrize(
+    "following", ["title, max(id)\n  FROM books", "b.title\n  FROM authors\n  JOIN books b ON true"]
+)
+def test_a_suggestion_goes_on_until_its_columns_have_their_tables(at, following):
+    request = at('db.execute("""\n  SELECT ‸\n""")\n', **{"inline.budget_ms": 600_000})
+
+    def shown(text):
+        model = Oracle(request.site.before, f'{text}\n""")\n', fills_middle=False)
+        return [it.text for it in suggest(model, request).suggestions]
+
+    assert shown(following) == [following]
+    assert shown(following.replace("title", "isbn")) == []
 
 
 @pytest.mark.parametrize(

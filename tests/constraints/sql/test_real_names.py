@@ -81,6 +81,7 @@ def test_a_dated_migration_does(project):
         ("-- migrate:up", "-- migrate:down transaction:false"),
         ("-- Up Migration", "-- Down Migration"),
         ("# --- !Ups", "# --- !Downs"),
+        ("-- !Ups", "-- !Downs"),
         ("", "-- //@UNDO"),
         ("", "--//@UNDO"),
         ("-----\n-- Up\n-----", "-----\n-- Down\n-----"),
