@@ -19,6 +19,7 @@ from ..syntax.rules import dangling_word
 from .name_resolution import SemanticError, TooComplex
 from .parsing import Statement, statements
 from .prefix_analysis import PrefixAnalysis, analyze_prefix, precedes_name
+from .pseudo_columns import is_reserved
 from .symbol_table import SymbolTable
 from .verdicts import TOO_EARLY, is_caused, judge_names, rejection, resolve
 
@@ -27,6 +28,7 @@ UNEXPECTED_NAME_LOGW = -3.0
 text pays this once, and stays over the probability floor if the model is sure of it."""
 
 _WORD = re.compile(r"(?<![\w$#])[^\W\d][\w$#]*")
+_COLUMN = re.compile(r"(?i)(?<![\w$#:@])(?<!\bas )[^\W\d][\w$#]*+(?![.(])")
 _DDL = re.compile(r"(?i)\b(?:create|alter|rename)\b|\binto\s+\S+\s+from\b")
 
 
@@ -105,7 +107,20 @@ class Schema(Constraint[SchemaState]):
             verdict = Verdict(Outcome.ABSTAINED, byte_offset=verdict.byte_offset)
         if verdict.outcome is Outcome.ABSTAINED and state.unexpected_at is not None:
             return replace(verdict, byte_offset=state.unexpected_at)
+        if verdict.outcome is Outcome.ABSTAINED and verdict.byte_offset is None:
+            return replace(verdict, byte_offset=self._first_unknown(start.decode(errors="ignore")))
         return verdict
+
+    def _first_unknown(self, text: str) -> int | None:
+        """The byte offset of the first word that would have to be a column, and is no table's."""
+        here, symbols = with_typed(self._near, text), self._symbols
+        cursor = len(here.code) - len(text)
+        for name in _COLUMN.finditer(here.code, max(0, cursor - 200)):
+            key = name[0].lower()
+            is_known = key in symbols.columns or key in symbols.catalog.tables or is_reserved(key)
+            if name.start() >= cursor and not (is_known or OPAQUE in key):
+                return len(text[: name.start() - cursor].encode())
+        return None
 
     def proposals(self, state: SchemaState, /) -> Collection[bytes]:
         """The remainders of the table or column names that fit where the text ends."""

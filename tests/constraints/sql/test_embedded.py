@@ -445,6 +445,16 @@ def test_a_suggestion_goes_on_until_its_columns_have_their_tables(at, following)
     assert shown(following.replace("title", "isbn")) == []
 
 
+@pytest.mark.parametrize(("column", "is_shown"), [("title", True), ("isbn", False)])
+def test_a_first_line_is_dropped_if_the_next_ones_refute_it(at, tmp_path, column, is_shown):
+    (tmp_path / "schema.sql").unlink()  # With a partial schema, no name is unexpected.
+    (tmp_path / "setup.py").write_text(f"run({SCHEMA!r})", encoding="utf-8")
+    request = at('db.execute("""\n  SELECT ‸\n""")\n', **{"inline.budget_ms": 600_000})
+    following = f'b.{column},\n    b.id\n  FROM books b\n""")\n'
+    completion = suggest(Oracle(request.site.before, following, fills_middle=False), request)
+    assert bool(completion.suggestions) == is_shown
+
+
 @pytest.mark.parametrize(
     ("bodies", "message"),
     [
