@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable
 
 MAX_CALL_CHARS = 5000
 ANY_OWNER = ""
+RESULT_ROW = "()"
+"""The owner of a label in SQLAlchemy: a tuple of columns, and never a model."""
 
 Addition = tuple[str, str]
 """The variable that is given a member, or `ANY_OWNER`, and the member's name."""
@@ -14,9 +16,10 @@ _ACCESS = r"(\b\w++|[)\]])\.(\w++)"
 _ASSIGNED = re.compile(rf"{_ACCESS}\s*(?::[^=\n]{{1,200}})?=(?!=)")
 _TARGETS = re.compile(r"(?m)^[ \t(]*+(?:[\w.]++, *)++[\w.]+\)? *=(?!=)|\bas +\w+\.\w+")
 _NAMED = re.compile(
-    r"""(?:\b(?:related_name|to_attr|backref)\s*=\s*|\b(?:backref|label|add_to_class)\(\s*"""
+    r"""(?:\b(?:related_name|to_attr|backref)\s*=\s*|\b(?:backref|add_to_class)\(\s*"""
     r"""|\bcontribute_to_class\([^,()]*,\s*|\b__dict__\[)["'](\w+)["']"""
 )
+_LABEL = re.compile(r"""\blabel\(\s*["'](\w+)["']""")
 _BY_STRING = re.compile(r"""\b(?:[gs]et|has)attr\([^,]{0,200}?(\w*)\s*,\s*["'](\w+)["']""")
 _ANNOTATING = re.compile(r"\.(?:annotate|alias|extra|raw)\(")
 _CALL_PART = re.compile(r"[()]")
@@ -60,6 +63,7 @@ def additions_in(text: str) -> set[Addition]:
         names.update(re.findall(r"\b(\w++)\s*=(?!=)", arguments))
         aggregates = re.findall(r"""\b(\w++)\(\s*["'](\w+)["']""", arguments)
         names.update(f"{field}__{function.lower()}" for function, field in aggregates)
+    assigned.update((RESULT_ROW, it) for it in _LABEL.findall(text))
     return assigned | {(ANY_OWNER, it) for it in names}
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from .static import Class, External, Value, is_opaque, iterate
 
 _MEMBERLESS = {"object", "Generic", "ABC", "Protocol"}
+_TESTS = re.compile(r"(?:^|/)(?:tests?/|test_[^/]*$|[^/]*_test\.py$|tests\.py$|conftest\.py$)")
 _SETS_MEMBERS = re.compile(r"\bsetattr\(\s*(?:self|cls)\b|\.__dict__\b|\bvars\(self\)")
 
 
@@ -32,7 +33,7 @@ class Openness(IntEnum):
     SPELLED = 1
     """Any that the project spells out somewhere, since code copies names onto it."""
     GENERATED = 2
-    """Any that a metaclass or an extension makes up, though the source is likely to spell it."""
+    """Those too that the source of a metaclass or of an extension spells or builds."""
     OPEN = 3
 
 
@@ -59,7 +60,9 @@ class Model:
     """The class's attributes that start a query for its rows."""
     has_own_manager: bool = False
     lookups: set[str] = field(default_factory=set)
-    """The names that a query may filter by, though they are no members."""
+    """The keywords that a query or the constructor takes, though they are no members."""
+    options: set[str] = field(default_factory=set)
+    """Attributes such as `__versioned__`, which ask a library to extend the model."""
 
 
 @dataclass
@@ -72,6 +75,10 @@ class Findings:
     """Why there may be further tables, each as a clause for the user."""
     loose_members: set[str] = field(default_factory=set)
     """The reverse accessors whose model is unknown."""
+
+
+def is_test_file(path: Path, root: Path) -> bool:
+    return path.is_relative_to(root) and bool(_TESTS.search(path.relative_to(root).as_posix()))
 
 
 def plain_model(definition: Class, roots: Iterable[Value], *, is_abstract: bool) -> Model:

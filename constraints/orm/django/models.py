@@ -41,6 +41,8 @@ from .state import (
 
 FRAMEWORK = re.compile(r"\bdjango\b")
 _MARKS = re.compile(r"\bmodels\.\w|django\.db\b|class Meta\b|\.add_to_class\(")
+_MARK_PARTS = ("models.", "django.db", "class Meta", "add_to_class", "INSTALLED_APPS", "AUTH_USER")
+"""Each mark of models or settings has one of these, and they are far quicker to search for."""
 
 _MEMBERS = """
     pk objects DoesNotExist MultipleObjectsReturned NotUpdated save asave save_base delete adelete
@@ -55,7 +57,10 @@ _ONE_TO_ONE = External("django.db.models.OneToOneField")
 
 def is_marked(path: Path, text: str) -> bool:
     """Whether a file may have models, or the settings that say which are installed."""
-    has_models = _MARKS.search(text) or "models" in (path.stem, path.parent.name)
+    is_named = "models" in (path.stem, path.parent.name)
+    if not (is_named or any(it in text for it in _MARK_PARTS)):
+        return False
+    has_models = is_named or _MARKS.search(text)
     return bool((has_models and not is_migration(text)) or SETTINGS.search(text))
 
 

@@ -41,9 +41,13 @@ _MARKS = re.compile(
     r"\b(?:Column|mapped_column|relationship)\(|\bMapped\[|__(?:tablename|table|mapper_args)__\s*[=:(]"
     r"|\btable\s*=\s*True|\bSQLModel\b|\bautoload_with\b|\bautomap_base\("
 )
+_MARK_PARTS = ("olumn(", "relationship(", "Mapped[", "__table", "__mapper_args", "SQLModel")
+_MARK_PARTS += ("table=", "table =", "autoload_with", "automap_base")
+"""Each mark has one of these, and they are far quicker to search for."""
 
 _MEMBERS = {"metadata", "registry", "awaitable_attrs", "query", "query_class", "mro"}
 _SQLMODEL_MEMBERS = {*dir(pydantic.BaseModel), "sqlmodel_update"}
+_ALIAS = re.compile(r"""alias["']?\s*[=:]\s*["'](\w+)""")
 _RELATIONSHIPS = ("relationship", "Relationship", "relation", "dynamic_loader")
 _SCALAR_WRAPPERS = {"Mapped", "Optional", "Union", "Annotated"}
 _MAKES_TABLES = re.compile(r"\b(automap_base|make_versioned|DeferredReflection|reflect)\b[(,)]")
@@ -51,7 +55,11 @@ _MAKES_TABLES = re.compile(r"\b(automap_base|make_versioned|DeferredReflection|r
 
 def is_marked(path: Path, text: str) -> bool:
     """Whether a file may have models or tables. Those of a migration are of the past."""
-    return bool(_MARKS.search(text)) and not is_migration(text)
+    return (
+        any(it in text for it in _MARK_PARTS)
+        and bool(_MARKS.search(text))
+        and not is_migration(text)
+    )
 
 
 def read_models(modules: Modules, candidates: Sequence[Module]) -> Findings:
@@ -173,10 +181,14 @@ def _model(declaration: Declaration) -> Model:
     model = plain_model(definition, declaration.roots, is_abstract=is_abstract)
     model.members |= _MEMBERS
     model.managers, model.has_own_manager = {"query"}, bool(definition.inherited("query_class"))
-    if any(_is_for_extension(it, definition.inherited(it)) for it in model.members):
+    model.options = {it for it in model.members if _is_for_extension(it, definition.inherited(it))}
+    if model.options:
         model.openness = max(model.openness, Openness.GENERATED)
     if declaration.is_sqlmodel:
         model.members |= _SQLMODEL_MEMBERS
+        model.lookups |= {
+            name for it in definition.classes for name in _ALIAS.findall(source_of(it))
+        }
         if any(re.search(r"\bextra\b.{0,12}allow", source_of(it)) for it in definition.classes):
             model.openness = Openness.OPEN
     if whole := definition.inherited("__table__"):

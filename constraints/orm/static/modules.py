@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 from .statements import run
@@ -13,6 +14,7 @@ from .values import External, Module, Value
 
 MAX_STEPS = 30_000
 """The most calls and turns of loops that are followed. Later ones have unknown results."""
+MAX_LIBRARY_FILES = 200
 
 _FILE_NAME = "<project>"
 _DEFINITION = re.compile(r"\n\n(?=@|class |def |async def )")
@@ -64,6 +66,13 @@ class Modules:
             it.joinpath(*dotted.split(".")) for it in (*nearby, *self._roots, *self._libraries)
         ]
         return self._first_of(stems)
+
+    def library_texts(self, package: str) -> Iterator[str]:
+        """The source of an installed package's files, which are not parsed."""
+        paths = (path for it in self._libraries for path in (it / package).rglob("*.py"))
+        for path in islice(paths, MAX_LIBRARY_FILES):
+            self.give_way()
+            yield self._read(path) or ""
 
     def _first_of(self, stems: Sequence[Path]) -> Module | None:
         """The first package or module at one of these paths, or else a bare folder there."""

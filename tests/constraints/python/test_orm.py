@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import venv
+from textwrap import dedent
 
 import pytest
 
@@ -43,9 +45,11 @@ FILES = {
         class TreeBase(type(models.Model)):
             def _prepare(cls):
                 cls.add_to_class("dep" + "th", models.IntegerField())  # The depth.
+                cls.add_to_class("%s_cache" % cls.key, None)
                 super()._prepare()
 
-        class Aisle(models.Model, metaclass=TreeBase): ...
+        class Aisle(models.Model, metaclass=TreeBase):
+            sign = models.TextField()
         """,
     "shop/reports.py": """
         from django.db.models import Count
@@ -55,9 +59,16 @@ FILES = {
             shop.rank = 1
             return Shop.objects.annotate(Count("order"), sales=Count("order"))
         """,
+    "ledger.py": """
+        from sqlmodel import Field, SQLModel
+
+        class Entry(SQLModel, table=True):
+            amount: int = Field(alias="sum", primary_key=True)
+        """,
+    "tests/conftest.py": "def mock(it): it.mocked = True",
     "loading.py": "def load(pallet): return pallet.weight, pallet.boxes",
     "yard.py": """
-        from sqlalchemy import Column, ForeignKey, Integer
+        from sqlalchemy import Column, ForeignKey, Integer, select
         from sqlalchemy.ext.hybrid import hybrid_property
         from sqlalchemy.orm import *
 
@@ -74,6 +85,7 @@ FILES = {
         class Store:
             def pick(self) -> Crate: ...
 
+        Crate.load = column_property(select(1).label("tare"))
         Old = declarative_base()
 
         class Pallet(Old):
@@ -88,6 +100,12 @@ FILES = {
             pallet = relationship("Pallet", backref="boxes")
         """,
 }
+RETURNS = """\
+from django.db import models
+
+class Refund(models.Model):
+    order = models.ForeignKey("Order", models.CASCADE)
+"""
 HEAD = """\
 from django.shortcuts import get_object_or_404
 from sqlalchemy import select
@@ -151,6 +169,9 @@ def test_every_member_of_the_real_classes_is_known(project, check):
         "it = session.query(Box).one().pallet",
         "it = session.execute(select(Pallet).where(True)).scalar_one()",
         "it = session.get(Pallet, 1)",
+        "it = session.first_or_404(select(Pallet))",
+        "it = order.shop if session else order.gift_of",
+        "it = session.get_model('shop', 'Shop').objects.get()",
     ],
 )
 def test_a_row_of_a_query_is_known_to_be_its_model(check, binding):
@@ -177,6 +198,11 @@ def test_what_code_adds_is_not_rejected(check):
     check("print(Pallet().‸)", ok=["boxes"])
 
 
+def test_what_tests_add_counts_in_tests_alone(check):
+    check("print(order.‸)", ok=["mocked"], file="tests/test_orders.py")
+    check("print(order.‸)", rejected=["mocked"])
+
+
 def test_keywords_of_queries_and_constructors_are_fields(check):
     real = ["city__iexact=''", "order__note=''", "sales__gt=1", "pk=1"]
     check("Shop.objects.filter(‸)", ok=real, rejected=["town=''", "note__exact=''"])
@@ -184,11 +210,56 @@ def test_keywords_of_queries_and_constructors_are_fields(check):
     check("session.query(Box).join(Pallet).filter_by(‸)", ok=["weight=1"])
 
 
-def test_a_variable_that_is_only_named_after_a_model_ranks_a_line_lower(check):
-    check("print(shop.city, shop.size)\nprint(shop.‸)", ok=["order_set"], doubted=["town"])
+def test_a_variable_that_is_named_and_used_as_a_model_is_held_to_it(check):
+    check(
+        "print(shop.city, shop.size)\nprint(shop.‸)",
+        ok=["order_set"],
+        doubted=["busiest"],  # The project has the word.
+        rejected=["town", "note"],
+    )
     check("print(shop.city, shop.size, shop.wrapped)\nprint(shop.‸)", ok=["town"])
     check("print(shop.‸)", ok=["town"])
-    check("pallet = shop.lift()\nprint(pallet.‸)", ok=["weight"], doubted=["height"])
+
+
+def test_a_variable_that_is_only_named_after_a_model_ranks_a_line_lower(check):
+    body = "pallet = shop.find_pallet()\nprint(pallet.‸)"
+    check(body, ok=["weight"], doubted=["height"], rejected=["weight_kg"])
+
+
+@pytest.mark.parametrize("binding", ["pallet = shop.FILES[0]", "_, pallet, _ = shop.lift()"])
+def test_a_namesake_from_an_unrelated_source_may_be_anything(check, binding):
+    check(binding + "\nprint(pallet.‸)", ok=["weight", "chunks()"], rejected=["weight_kg"])
+
+
+def test_a_guess_yields_to_the_checker_and_to_another_model(check):
+    check("pallet = str('pallet')\nprint(pallet.‸)", ok=["upper()"])
+    check("pallet = Box()\nif shop:\n    pallet = shop.lift()\nprint(pallet.‸)", ok=["weight_kg"])
+
+
+def test_variables_that_are_bound_to_each_other_are_still_followed(check):
+    check("a = Box()\nb = Box()\nb = shop(a)\na = shop(b)\nprint(‸)", rejected=["a.x, order.total"])
+
+
+def test_what_is_added_to_one_class_is_no_member_of_another(check):
+    check("print(‸)", ok=["Crate.load"], rejected=["Pallet.load", "Pallet().load"])
+
+
+def test_a_constructor_takes_a_fields_alias(check):
+    head = "from ledger import Entry\n" + HEAD
+    check("print(Entry(‸))", ok=["sum=1"], rejected=["total=1"], head=head)
+
+
+def test_a_library_that_reads_an_option_of_a_model_may_give_it_members(tmp_path):
+    models = "import audit\n" + dedent(FILES["yard.py"]) + "    __audited__ = {}\n"
+    snippet = "from yard import Box\nprint(Box().‸)"
+    for name, has_library in {"with": True, "without": False}.items():
+        write(root := tmp_path / name, {"pyproject.toml": "", "yard.py": models})
+        venv.create(root / ".venv", symlinks=True)
+        library = {"audit/__init__.py": "def hook(cls): cls.__audited__, add(cls, 'versions')"}
+        write(next(root.glob(".venv/lib/*/site-packages")), library if has_library else {})
+        types = types_at(root, snippet, file="main.py")
+        expected = ["ok", "rejected"] if has_library else ["doubted", "doubted"]
+        assert [standing(types, it) for it in ("versions", "height")] == expected
 
 
 def test_a_statement_in_an_unfinished_try_is_checked(check):
@@ -202,7 +273,8 @@ def test_a_name_that_only_another_model_or_a_metaclass_accounts_for_ranks_a_line
     check(
         "print(Aisle().‸)",
         ok=["depth"],
-        doubted=["height"],
+        doubted=["sign_cache"],
+        rejected=["height"],
         head="from shop.tree import *\n" + HEAD,
     )
 
@@ -229,6 +301,15 @@ def test_self_in_an_abstract_model_has_the_members_of_its_descendants(project, c
     snippet = f"{head}    def label(self):\n        return self.‸\n\n    class Meta:{tail}"
     types = types_at(project, snippet, file="shop/models.py")
     assert [standing(types, it) for it in ("note", "label()", "city")] == ["ok", "ok", "rejected"]
+
+
+@pytest.mark.parametrize(
+    "damage", ["    total = models.Inte", "    total = models.IntegerField(", "class ", "\0"]
+)
+def test_a_half_typed_file_of_models_rejects_no_real_member(tmp_path, damage):
+    write(tmp_path, FILES | {"shop/returns.py": RETURNS + damage})
+    types = types_at(tmp_path, HEAD + "print(order.‸)")
+    assert [standing(types, it) for it in ("note", "refund_set")] == ["ok", "ok"]
 
 
 def test_a_new_field_is_known_before_and_after_it_is_saved(tmp_path):

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 _ANYTHING = ast.Constant(0)
+_UNTYPED = ast.arg("", None)
 _DEFINITION = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
@@ -29,8 +30,8 @@ def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
 def bindings_in(scope: ast.AST) -> Mapping[str, Sequence[ast.AST]]:
     """For each name: its parameter, values, loops, annotated assignments and imports.
 
-    Any other way to bind it gives a constant. So does a test of its type, which shows that it
-    varies. `None` is left out.
+    Unpacking and `with` count as a parameter without an annotation. Any other way to bind it gives
+    a constant. So does a test of its type, which shows that it varies. `None` is left out.
     """
     found: dict[str, list[ast.AST]] = defaultdict(list)
     explained: set[ast.AST] = set()
@@ -38,8 +39,7 @@ def bindings_in(scope: ast.AST) -> Mapping[str, Sequence[ast.AST]]:
         target, value = _simple_binding(node)
         if target:
             explained.add(target)
-            is_none = isinstance(value, ast.Constant) and value.value is None
-            found[target.id] += [] if is_none else [value]
+            found[target.id] += [] if is_none(value) else [value]
         match node:
             case ast.arg(name):
                 found[name].append(node)
@@ -48,7 +48,7 @@ def bindings_in(scope: ast.AST) -> Mapping[str, Sequence[ast.AST]]:
                     found[it.asname or it.name].append(node)
             case _ if node not in explained:
                 for name in _unclear_names(node):
-                    found[name].append(_ANYTHING)
+                    found[name].append(_UNTYPED if isinstance(node, ast.Name) else _ANYTHING)
     return dict(found)
 
 
@@ -57,9 +57,8 @@ def _simple_binding(node: ast.AST) -> tuple[ast.Name | None, ast.AST]:
         case ast.Assign([ast.Name() as target], value) | ast.NamedExpr(target, value):
             return target, value
         case ast.Assign([ast.Tuple([ast.Name() as target, _])], ast.Call() as call):
-            return target, ast.Subscript(call, ast.Constant(0)) if is_get_or_create(
-                call
-            ) else _ANYTHING
+            row = ast.Subscript(call, ast.Constant(0))
+            return target, row if is_get_or_create(call) else _UNTYPED
         case ast.AnnAssign(ast.Name() as target):
             return target, node
         case (
@@ -92,8 +91,14 @@ def is_get_or_create(node: ast.expr) -> bool:
     return isinstance(callee, ast.Attribute) and callee.attr.endswith("_or_create")
 
 
+def is_none(node: ast.AST) -> bool:
+    return isinstance(node, ast.Constant) and node.value is None
+
+
 def is_untyped(binding: ast.AST) -> bool:
     """Whether a binding leaves the type unsaid, as a parameter without an annotation does."""
     if isinstance(binding, ast.arg):
         return binding.annotation is None
-    return isinstance(binding, ast.For | ast.Call | ast.Attribute | ast.Await | ast.Subscript)
+    return isinstance(
+        binding, ast.For | ast.Name | ast.Call | ast.Attribute | ast.Await | ast.Subscript
+    )

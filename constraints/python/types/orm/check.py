@@ -53,9 +53,9 @@ class ModelCheck:
     def load(self) -> None:
         """Wait until the models are read as they are saved now."""
         if self._indexer:
-            self._indexer.latest(self._site.stop, LOADING_S)
+            self._indexer.latest(self._path, self._site.stop, LOADING_S)
             self._indexer.renew(at_once=True)
-            self._indexer.latest(self._site.stop, LOADING_S)
+            self._indexer.latest(self._path, self._site.stop, LOADING_S)
 
     def fault(
         self, trial: TrialFile, end: int, unsettled: Collection[str], *, is_growing: bool
@@ -72,6 +72,9 @@ class ModelCheck:
             if not trial.start < name_end <= end or use.owner in unsettled:
                 continue
             standing = evidence.standing(use, text, is_growing=is_growing and name_end == trial.end)
+            is_suspect = standing is not Standing.PLAUSIBLE
+            if is_suspect and use.is_guess and use.name in trial.members(use.start, name_end):
+                continue  # The checker knows the variable's real type.
             if standing is Standing.WRONG:
                 return rejection_at(_reason(use.model, use.name), text, use.start - trial.start)
             if standing is Standing.DOUBTFUL:
@@ -101,7 +104,7 @@ class ModelCheck:
 
     @cached_property
     def _evidence(self) -> Evidence | None:
-        index = self._indexer and self._indexer.latest(self._site.stop, QUICK_S)
+        index = self._indexer and self._indexer.latest(self._path, self._site.stop, QUICK_S)
         evidence = index and Evidence(index, self._site, self._path)
         return evidence if evidence and not evidence.is_outdated else None
 

@@ -3,6 +3,7 @@
 import logging
 import re
 import sys
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from .....engine.pacing import Pacer
 from ....orm.additions import ANY_OWNER, Addition, Additions, Names, additions_in
 from ....orm.django import models as django
 from ....orm.members import ProjectModels
+from ....orm.model import is_test_file
 from ....orm.sqlalchemy import models as sqlalchemy
 from ....orm.static import Modules
 from ....tools.checkers import source_files
@@ -28,7 +30,7 @@ REST_S = 1
 REST_PER_SECOND_OF_WORK = 10
 
 _OWN_QUERY_METHOD = re.compile(r"def (\w+)\(")
-READ = re.compile(r"""(?<![\w./'"-])(?<!from )(?<!import )([a-z]\w*+)\.(\w++)(?! *=[^=])""")
+READ = re.compile(r"""(?<![\w./'"-])(?<!from )(?<!import )([a-z]\w*+)\.([a-z_]\w*+)(?! *=[^=])""")
 """A variable, and a member that is read from it."""
 _QUERY_CLASS = re.compile(r"(?m)^\s*class \w+\(.*(?:Manager|Query)")
 
@@ -41,8 +43,20 @@ class Index:
     """Every word of the project's code."""
     own_query_methods: frozenset[str]
     """The project's own managers may take any keywords in these."""
-    reads: Mapping[str, set[str]]
-    """The members that the project reads from each variable that is named after a model."""
+    reads: Mapping[str, Counter[str]]
+    """For each variable that is named after a model, how many files read each member from it."""
+    files_spelling: Counter[str]
+    vocabularies: Mapping[Path, "_Vocabulary"]
+
+    def reads_outside(self, path: Path, variable: str) -> Counter[str]:
+        """What the other files read from a variable. For this one, the editor's text counts."""
+        own = self.vocabularies[path].reads if path in self.vocabularies else ()
+        counts = self.reads.get(variable, Counter())
+        return counts - Counter(name for owner, name in own if owner == variable)
+
+    def is_spelled_outside(self, path: Path, name: str) -> bool:
+        own = self.vocabularies[path].spelled if path in self.vocabularies else ()
+        return self.files_spelling[name] > (name in own)
 
 
 @dataclass(frozen=True)
@@ -80,8 +94,11 @@ class Indexer:
         self._lock = Lock()
         self._job: Job[None] | None = None
         self._files: dict[Path, _File] = {}
-        self._index: Index | None = None
-        """None if there are no models, and while it is known to be out of date."""
+        self._indexes: tuple[Index, Index] | None = None
+        """One without the tests, whose mocks and fixtures mislead, and one with them.
+
+        None if there are no models, and while they are known to be out of date.
+        """
 
     def renew(self, *, at_once: bool = False) -> Job[None]:
         """Look for changes in the background, unless the last look was recent."""
@@ -93,11 +110,12 @@ class Indexer:
                 job.add_done_callback(_report_failure)
             return job
 
-    def latest(self, stop: Stop, wait_s: float) -> Index | None:
-        """The index, after waiting for a look that began no more than `wait_s` ago."""
+    def latest(self, path: Path, stop: Stop, wait_s: float) -> Index | None:
+        """The index for a file, after waiting for a look that began no more than `wait_s` ago."""
         job = self.renew()
         wait_for(job, stop, job.created_at + wait_s)
-        return self._index
+        indexes = self._indexes
+        return indexes and indexes[is_test_file(path, self._root)]
 
     def _look(self) -> None:
         pacer, earlier = Pacer(), self._files
@@ -116,11 +134,13 @@ class Indexer:
             return
         changed = {it for it in {*files, *earlier} if files.get(it) != earlier.get(it)}
         marked = [path for path, it in files.items() if it.is_marked]
-        models = self._index and self._index.models
+        models = self._indexes and self._indexes[0].models
         if not models or not changed.isdisjoint([*marked, *(it.path for it in models.modules)]):
-            self._index, self._files = None, files  # If the reading fails, it is not tried again.
+            self._indexes, self._files = None, files  # A reading that fails is not repeated.
             models = self._read_models(marked, pacer)
-        self._index = _index(models, files.values(), pacer) if models.by_name else None
+        if models.by_name:
+            code = [it for it in files.values() if not is_test_file(it.path, self._root)]
+            self._indexes = _index(models, code, pacer), _index(models, files.values(), pacer)
         self._files = files
 
     def _read_models(self, marked: list[Path], pacer: Pacer) -> ProjectModels:
@@ -150,16 +170,20 @@ def _index(models: ProjectModels, files: Iterable[_File], pacer: Pacer) -> Index
     paths = {it.module.path for it in classes if not it.module.is_own}
     libraries = (_File(it, None, is_marked=False) for it in paths)
     added = {(ANY_OWNER, it) for it in models.loose_members}
-    spelled, methods, reads = set[str](), set[str](), dict[str, set[str]]()
+    spelled, methods, reads = Counter[str](), set[str](), defaultdict[str, Counter[str]](Counter)
+    vocabularies = {}
     for file in (*files, *libraries):
         pacer.give_way()
+        vocabularies[file.path] = file.vocabulary
         added.update(file.vocabulary.added)
         spelled.update(file.vocabulary.spelled)
         methods.update(file.vocabulary.own_query_methods)
         for variable, name in file.vocabulary.reads:
             if models.named_like(variable):
-                reads.setdefault(variable, set()).add(name)
-    return Index(models, Additions(added), Names(spelled), frozenset(methods), reads)
+                reads[variable][name] += 1
+    return Index(
+        models, Additions(added), Names(spelled), frozenset(methods), reads, spelled, vocabularies
+    )
 
 
 def _saved_text(path: Path) -> str | None:

@@ -4,6 +4,7 @@ Without stubs, a checker sees no type in `Order.objects.get()` or in a class on 
 """
 
 import ast
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache
@@ -14,12 +15,13 @@ from ....orm.static import Class, Frame, Function, Module, Scope, evaluate, is_a
 from .bindings import (
     bindings_in,
     is_get_or_create,
+    is_none,
     is_untyped,
     own_nodes,
     scopes_around,
 )
-from .guessing import guess_model
-from .index import READ, Index
+from .guessing import Certainty, guess_model
+from .index import Index
 
 
 class Shape(Enum):
@@ -57,7 +59,8 @@ _FUNCTIONS = {
     Shape.CLASS: {"query": Shape.ROWS, "select": Shape.STATEMENT},
     Shape.ROWS: dict.fromkeys(("list", "sorted", "reversed"), Shape.ROWS),
     Shape.STATEMENT: dict.fromkeys(("scalars", "exec"), Shape.ROWS)
-    | {"scalar": Shape.INSTANCE, "execute": Shape.RESULT},
+    | dict.fromkeys(("scalar", "first_or_404", "one_or_404"), Shape.INSTANCE)
+    | {"execute": Shape.RESULT},
 }
 """The shape that a function or a session's method gives, by that of its only argument."""
 _COLLECTIONS = {"list", "List", "set", "Set", "Sequence", "Iterable", "Iterator", "QuerySet"}
@@ -75,8 +78,8 @@ class Inference:
         """The module, and the classes and functions that hold the line, outermost first."""
         self._known: dict[str, Typed | None] = {}
         self._line = line
-        self.has_guessed = False
-        """Some answer rests on no more than a variable's name and use."""
+        self.certainty = Certainty.KNOWN
+        """That of the least certain answer so far."""
 
     def type_of(self, node: ast.expr) -> Typed | None:
         match node:
@@ -87,10 +90,13 @@ class Inference:
                 return self._member(typed, name) if typed else self._class(node)
             case ast.Call():
                 return self._result(node)
+            case ast.IfExp(_, first, second) | ast.BoolOp(ast.Or(), [first, second]):
+                found = {self.type_of(it) for it in (first, second) if not is_none(it)}
+                return found.pop() if len(found) == 1 else None
             case ast.Await(inner) | ast.NamedExpr(_, inner):
                 return self.type_of(inner)
-            case ast.Subscript(ast.Call(ast.Attribute(rows)), ast.Constant(0)) if is_get_or_create(
-                node.value
+            case ast.Subscript(ast.Call(ast.Attribute(rows)) as call, ast.Constant(0)) if (
+                is_get_or_create(call)
             ):
                 return self._item(rows)
             case ast.Subscript(rows, index):
@@ -122,6 +128,9 @@ class Inference:
         owner = self.type_of(callee.value) if isinstance(callee, ast.Attribute) else None
         if name == "get_user_model":
             return self._user()
+        match call.args:
+            case [ast.Constant(label), ast.Constant(str(model))] if name in GET_MODEL:
+                return self._looked_up(label, model)
         if owner and owner.shape in (Shape.CLASS, Shape.INSTANCE):
             return self._returned(
                 owner.model.definition.inherited(name), ("classmethod", "staticmethod")
@@ -160,7 +169,7 @@ class Inference:
         if node.returns:
             return inner._annotated(node.returns)
         values = (it.value for it in own_nodes(node) if isinstance(it, ast.Return) and it.value)
-        found = {inner.type_of(it) for it in values if ast.dump(it) != ast.dump(ast.Constant(None))}
+        found = {inner.type_of(it) for it in values if not is_none(it)}
         return found.pop() if len(found) == 1 else None
 
     def _variable(self, name: str, node: ast.Name) -> Typed | None:
@@ -177,27 +186,27 @@ class Inference:
         if scope is scopes[0] and name in self._models.by_name:
             self._known[name] = self._class(node)
         elif bindings:
-            first, *others = bindings
-            self._known[name] = assumed = self._bound(
-                first, scope, node
-            )  # For `rows = rows.all()`.
-            if assumed and any(self._bound(it, scope, node) != assumed for it in others):
-                self._known = {name: None}
-            if not (self._known[name] or self._depth) and all(map(is_untyped, bindings)):
-                self._known[name] = guess = self._guess(name)
-                self.has_guessed |= guess is not None
+            (first, *others), unassuming = bindings, dict(self._known)
+            self._known[name] = assumed = self._bound(first, scope, node)  # For `it = it.all()`.
+            found = {assumed, *(self._bound(it, scope, node) for it in others)}
+            if assumed and len(found) > 1:
+                self._known = unassuming
+            if None in found and not self._depth and all(map(is_untyped, bindings)):
+                self._known[name] = self._guess(name, bindings, found - {None})
         return self._known[name]
 
-    def _guess(self, variable: str) -> Typed | None:
-        """The model that a variable is named after, if all that the file reads from it fits."""
-        if not self._models.named_like(variable):
+    def _guess(
+        self, variable: str, bindings: Sequence[ast.AST], known: set[Typed | None]
+    ) -> Typed | None:
+        """The model that a variable is named after, unless a `known` value of it is another's."""
+        scope, line = self._around[-1], self._line
+        above, end = range(getattr(scope, "lineno", 1), line), getattr(scope, "end_lineno", line)
+        guess = guess_model(variable, bindings, self._module, above, end, self._index)
+        typed = guess and Typed(guess[0], Shape.INSTANCE)
+        if not guess or known - {typed}:
             return None
-        lines = self._module.text.split("\n")
-        del lines[self._line - 1 : getattr(self._around[-1], "end_lineno", self._line)]
-        found = READ.findall("\n".join(it for it in lines if f"{variable}." in it))
-        read = {name for owner, name in found if owner == variable}
-        model = guess_model(variable, read, self._index)
-        return model and Typed(model, Shape.INSTANCE)
+        self.certainty = min(self.certainty, Certainty.USED if known else guess[1])
+        return typed
 
     def _bound(self, binding: ast.AST, scope: ast.AST, name: ast.Name) -> Typed | None:
         match binding:
@@ -241,18 +250,22 @@ class Inference:
         users = self._models.users
         return Typed(users[0], Shape.CLASS) if len(users) == 1 else None
 
+    def _looked_up(self, app_label: object, name: str) -> Typed | None:
+        """The class that `get_model` gives. In a migration it is one of the past."""
+        namesakes = self._models.by_name.get(name, ())
+        found = [it for it in namesakes if it.app_label == app_label] or namesakes
+        is_past = "migrations" in self._module.path.parts
+        return Typed(found[0], Shape.CLASS) if len(found) == 1 and not is_past else None
+
     def _class(self, node: ast.expr, scope: Scope | None = None) -> Typed | None:
         """The model that a dotted name stands for. Only a model's name is worth following."""
-        namesakes = self._models.by_name.get(last_name(node), ())
-        if not namesakes:
+        if last_name(node) not in self._models.by_name:
             return None
         value = evaluate(node, scope or self._module.frame.scope)
         if is_a(value, "get_user_model"):
             return self._user()
-        if is_a(value, *GET_MODEL) and "migrations" not in self._module.path.parts:
-            label = value.get(0, "app_label")
-            found = [it for it in namesakes if it.app_label == label] or namesakes
-            return Typed(found[0], Shape.CLASS) if len(found) == 1 else None
+        if is_a(value, *GET_MODEL):
+            return self._looked_up(value.get(0, "app_label"), last_name(node))
         model = self._models.model_of(value) if isinstance(value, Class) else None
         return model and Typed(model, Shape.CLASS)
 

@@ -7,6 +7,7 @@ from functools import cache
 
 from ....orm.model import Model
 from ....orm.static import Module
+from .guessing import Certainty
 from .index import Index
 from .inference import Inference, Shape, Typed, last_name
 
@@ -23,8 +24,11 @@ class Use:
     owner: str
     """The name before the member's dot, or that of the method which takes the keyword."""
     is_keyword: bool
-    is_guess: bool
-    """The model is known only from a variable's name and use."""
+    certainty: Certainty
+
+    @property
+    def is_guess(self) -> bool:
+        return self.certainty is not Certainty.KNOWN
 
 
 def uses_in(index: Index, module: Module, lines: range) -> Iterator[Use]:
@@ -46,7 +50,7 @@ def uses_in(index: Index, module: Module, lines: range) -> Iterator[Use]:
             if typed and name and module.text.startswith(name, start):
                 is_keyword = isinstance(it, ast.keyword)
                 yield Use(
-                    typed.model, name, start, last_name(owner), is_keyword, inference.has_guessed
+                    typed.model, name, start, last_name(owner), is_keyword, inference.certainty
                 )
 
 
