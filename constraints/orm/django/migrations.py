@@ -143,8 +143,6 @@ def _create(operation: Call, label: str, path: Path, replay: Replay) -> None:
                 state.fields[attribute] = field_of(call, state, replay.apps)
             case _:
                 state.is_open = True
-    # A model that Django does not manage has no relations in its migrations.
-    state.is_open |= state.options.get("managed") is False
     replay.states[state.key], replay.creators[state.table_name] = state, state.key
 
 

@@ -134,7 +134,8 @@ def tables_of(states: Mapping[ModelKey, ModelState], apps: Apps) -> Iterator[Tab
 
 def _table(state: ModelState, name: str) -> TableDefinition:
     table = _named(name, state)
-    table.is_open = state.is_open
+    # A model that Django does not manage may list only some of its table's columns.
+    table.is_open = state.is_open or state.options.get("managed") is False
     for attribute, it in state.fields.items():
         if it.is_to_one or not is_a(it.call, *_WITHOUT_COLUMN):
             column = it.call.keywords.get("db_column") or attribute + "_id" * it.is_to_one

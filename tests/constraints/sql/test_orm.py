@@ -233,6 +233,22 @@ def test_django_migrations_are_replayed_as_django_does(project):
     assert columns(project) == real
 
 
+def test_an_unmanaged_model_leaves_its_table_to_the_sql_that_creates_it(project):
+    create = "m.CreateModel('Job', [('id', models.AutoField())], options={options})"
+    options = {"db_table": "jobs", "managed": False}
+    files = {
+        "settings.py": "INSTALLED_APPS = ['yard']",
+        "yard/__init__.py": "",
+        "yard/migrations/__init__.py": "",
+        "yard/migrations/0001_a.py": migration([], create.format(options=options)),
+    }
+    write(project, files, "site/")
+    assert project.judge("SELECT queue FROM jobs;") != "rejected"
+    project.write({"schema.sql": "CREATE TABLE jobs (id INT, queue TEXT);"})
+    assert project.judge("SELECT queue FROM jobs;") == "passed"
+    assert project.judge("SELECT made_up FROM jobs;") == "rejected"
+
+
 def test_alembic_upgrades_are_replayed_in_the_order_of_their_revisions(project):
     create = "op.create_table('{}', sa.Column('id', sa.Integer), sa.Column('old', sa.Text))"
     project.write(

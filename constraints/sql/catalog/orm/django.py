@@ -43,6 +43,7 @@ def _read_migrations(modules: Modules, marked: Sequence[Module], dialect: str) -
         replace(it, path=path) for it, path in zip(own_sql, paths, strict=True) if it.changes
     ]
     tables = (as_table(it, modules.is_own) for it in (*replay.tables, _RECORD))
+    tables = (replace(it, is_declared=not it.is_open) for it in tables)
     gaps = [it for it in replay.gaps if it not in replay.apps.gaps]  # The models tell of those.
     return MigrationsReading(
         (*scripts, *scripts_of(tables, replay.gaps)),

@@ -7,14 +7,12 @@ from itertools import groupby
 from pathlib import Path
 
 from ....language import Site, Workspace
-from ....orm.model import TableDefinition
+from ....orm.model import TableDefinition, is_test_file
 from ....orm.static import Module, Modules
 from ....python.environment import find_environment
 from ..files import Files, file_version, read_text
 from ..source import Reading, Source
 from ..tables import Column, Create, Name, Script, Table, spelled
-
-_TESTS = re.compile(r"(?:^|/)(?:tests?/|test_[^/]*$|[^/]*_test\.py$|tests\.py$|conftest\.py$)")
 
 Reader = Callable[[Modules, Sequence[Module], str], Reading]
 """Reads the marked modules, for a dialect."""
@@ -32,8 +30,7 @@ def python_source(
         return bool(framework.search(files.text(path)))
 
     def has_mark(files: Files, path: Path) -> bool:
-        is_test = _TESTS.search(path.relative_to(files.root).as_posix())
-        return not is_test and is_marked(path, files.text(path))
+        return not is_test_file(path, files.root) and is_marked(path, files.text(path))
 
     def read(files: Files) -> Reading:
         marked = [it for it in files.paths if files.parsed(it, has_mark)]
