@@ -20,8 +20,8 @@ from .names import find
 from .runtime import LlamaRuntime
 from .tokenizer import read_chat, read_vocabulary, tokenize
 
-CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 64, 256
-"""The most tokens in one pass. llama.cpp's fast attention on a CPU starts at 64."""
+CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 128, 512
+"""The most tokens in a pass. Most take half, and a CPU's fast attention starts at 64."""
 CPU_TOKEN_COST = 0.5
 """`Model.token_cost` on a CPU, where each token of a step attends by itself."""
 CACHE_BYTES_PER_NUMBER = 2

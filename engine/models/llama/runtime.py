@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, pairwise, takewhile
+from itertools import pairwise, takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +41,7 @@ class LlamaRuntime(Runtime):
         self._context = context
         self.max_tokens = context.max_tokens
         self.token_cost = token_cost
-        self._chunk_tokens = context.batch_tokens
+        self._chunk_tokens = context.batch_tokens // 2
         """A stopped pass is lost, so the next are short enough to fit between two keys."""
         self._held = np.full((SEQUENCES, self.max_tokens + 1), _EMPTY, dtype=np.int32)
         """The tokens of each sequence that are in the KV cache."""
@@ -56,8 +56,11 @@ class LlamaRuntime(Runtime):
             yield from self.compute(paths[len(paths) // 2 :], stop)
             return
         leaves = self._assign(paths)
-        todo = _tokens_to_compute(leaves, paths)
-        while chunk := [*islice(todo, self._chunk_tokens)]:
+        todo = [*_tokens_to_compute(leaves, paths)]
+        while todo:
+            # A short remainder joins the pass before it, where attention is faster and more exact.
+            size = len(todo) if len(todo) < 2 * self._chunk_tokens else self._chunk_tokens
+            chunk, todo = todo[:size], todo[size:]
             if stop():
                 raise Interrupted
             try:
@@ -132,8 +135,8 @@ class LlamaRuntime(Runtime):
                     raise
                 self._cut(victim, 0)
         took_s = time.perf_counter() - began
-        if len(tokens) == self._chunk_tokens:
-            self._chunk_tokens = min(2 * len(tokens), self._context.batch_tokens)
+        if len(tokens) >= self._chunk_tokens:
+            self._chunk_tokens = min(2 * self._chunk_tokens, self._context.batch_tokens // 2)
         if len(tokens) >= TIMED_TOKENS:
             self.tokens_per_second = max(self.tokens_per_second, len(tokens) / took_s)
         elif len(tokens) < STEP_TOKENS:
