@@ -5,6 +5,8 @@ from ..config.settings import InlineSettings
 
 THINKING_S = 5
 """About how long a person thinks before they write a function's body."""
+SUSTAINED_SHARE = 0.9
+"""A long prompt is read at about this share of the best speed, since attention grows with it."""
 SPARE_S = 2
 """More than the usual length gains little, so it is given only if it is read as soon as this."""
 USUAL_TOKENS, MIN_TOKENS, MAX_TOKENS = 1536, 512, 4096
@@ -19,8 +21,8 @@ def context_budget(inline: InlineSettings, tokens_per_second: float) -> int:
     """How many tokens of context a model of that speed gets. A speed of 0 means unknown."""
     if inline.context_tokens or not tokens_per_second:
         return inline.context_tokens or USUAL_TOKENS
-    in_time = min(USUAL_TOKENS, tokens_per_second * THINKING_S)
-    tokens = STEP_TOKENS * round(max(in_time, tokens_per_second * SPARE_S) / STEP_TOKENS)
+    in_time = min(USUAL_TOKENS, SUSTAINED_SHARE * tokens_per_second * THINKING_S)
+    tokens = STEP_TOKENS * int(max(in_time, tokens_per_second * SPARE_S) / STEP_TOKENS)
     return min(MAX_TOKENS, max(MIN_TOKENS, tokens))
 
 

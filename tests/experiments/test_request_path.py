@@ -35,7 +35,7 @@ def test_the_context_is_as_long_as_in_an_editor_and_stays_so(run, toy, here, mon
     monkeypatch.setenv("XDG_CACHE_HOME", str(here / "cache"))
     toy.shares_passes, toy.tokens_per_second = True, 200
     first, conditions = run()
-    assert conditions["settings"]["inline"]["context_tokens"] == 1024
+    assert conditions["settings"]["inline"]["context_tokens"] == 768
 
     toy.tokens_per_second = 5000
     assert run()[0]["results"] == first["results"]
