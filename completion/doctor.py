@@ -85,7 +85,7 @@ def _settings(configuration: Configuration) -> Iterator[DoctorCheck]:
 
 
 def _trust(folder: Path, configuration: Configuration) -> DoctorCheck:
-    root = configuration.root_of(folder / "any")
+    root = configuration.root_of(folder / "any") or folder
     if configuration.trusts(folder / "any"):
         return DoctorCheck("trust", True, f"{root} is trusted.")
     detail = f"{root} is not trusted, so deep mode runs none of its tests."
