@@ -29,6 +29,8 @@ MIN_SLOTS = 1024
 CACHED_ROWS = 400
 """Enough for the searches of a few lines. They get at most half of `cache_mb`."""
 MIN_CORES_TO_SPARE_ONE = 4
+TIMED_TOKENS = 64
+"""The fewest tokens in a pass that is timed. A shorter one says little about reading speed."""
 LINGER_S = 0.1
 """The background waits this long after a foreground pass, as each switch rearranges the cache."""
 _OUT_OF_MEMORY = re.compile(r"(?i)out of memory|not enough memory|can(no|')t allocate|bad_alloc")
@@ -60,6 +62,13 @@ class Runtime:
 
     def forget(self) -> None:
         """Empty the KV cache."""
+
+    def _note_speed(self, tokens: int, took_s: float, *, is_step: bool) -> None:
+        """Update `tokens_per_second` after a long pass, and `step_s` after a step of a search."""
+        if tokens >= TIMED_TOKENS:
+            self.tokens_per_second = max(self.tokens_per_second, tokens / took_s)
+        elif is_step:
+            self.step_s += (took_s - self.step_s) / 4
 
 
 class LocalModel(Model):

@@ -17,8 +17,6 @@ MAX_PATHS = SEQUENCES // 2
 """The most paths that are computed together. The other sequences hold what came before."""
 STEP_TOKENS = 16
 """A pass over no more than this is a step of a search, and a longer one reads a prompt."""
-TIMED_TOKENS = 64
-"""The fewest tokens in a pass that is timed. A shorter one says little about reading speed."""
 CHEAP_TOKENS = 32
 """A sequence with no more tokens of its own is given up first, so that prompts stay."""
 _EMPTY = -1
@@ -137,10 +135,7 @@ class LlamaRuntime(Runtime):
         took_s = time.perf_counter() - began
         if len(tokens) >= self._chunk_tokens:
             self._chunk_tokens = min(2 * self._chunk_tokens, self._context.batch_tokens // 2)
-        if len(tokens) >= TIMED_TOKENS:
-            self.tokens_per_second = max(self.tokens_per_second, len(tokens) / took_s)
-        elif len(tokens) < STEP_TOKENS:
-            self.step_s += (took_s - self.step_s) / 4
+        self._note_speed(len(tokens), took_s, is_step=len(tokens) < STEP_TOKENS)
         for it in tokens:
             self._held[it.sequences, it.position] = it.token
             self._lengths[it.sequences] = it.position + 1

@@ -26,8 +26,6 @@ CHUNK_TOKENS = 128
 """The most tokens in one pass. It bounds the time between two looks at the stop flag."""
 MAX_PAUSED_CHUNKS = 3
 """A request's short prompt and the long ones of idle time may be half read at once."""
-TIMED_TOKENS = 64
-"""The fewest tokens in a pass that is timed. A shorter one says little about reading speed."""
 GENERIC_CHUNK_TOKENS = 32
 """The most tokens in one pass. transformers cannot be paused, so this bounds the time to stop."""
 
@@ -130,10 +128,7 @@ class LeanRuntime(Runtime):
             chunk, began = todo[start : start + CHUNK_TOKENS], time.perf_counter()
             rows = self._finish(_Pass(self._decoder, self._multiply, chunk, ends), allocation, stop)
             took_s = time.perf_counter() - began
-            if len(chunk) >= TIMED_TOKENS:
-                self.tokens_per_second = max(self.tokens_per_second, len(chunk) / took_s)
-            elif len(chunk) <= STEP_TOKENS:
-                self.step_s += (took_s - self.step_s) / 4
+            self._note_speed(len(chunk), took_s, is_step=len(chunk) <= STEP_TOKENS)
             yield from rows
 
     def _finish(
