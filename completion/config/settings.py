@@ -77,7 +77,8 @@ class DeepSettings(InlineSettings):
     temperature: AnyWorkspace[float] = Field(default=0.9, ge=0.01, le=100)
     """Higher gives more varied bodies. Unless you set it, Python uses 0.6 and Rust 0.4."""
     constraints: AnyWorkspace[_ConstraintNames] = [
-        *("syntax", "no-comments", "signature", "types", "schema", "compiles", "tests", "grammar")
+        *("syntax", "no-comments", "signature", "no-hard-coding"),
+        *("types", "schema", "compiles", "tests", "grammar"),
     ]
     """The checks that a body must not fail. There are also `executes` and `no-explanations`."""
     budget_ms: AnyWorkspace[int] = Field(default=60_000, ge=1)

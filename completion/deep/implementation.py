@@ -7,7 +7,7 @@ from ...engine import Node, Tree
 from ...engine.states import edits_of, passed_of, verdicts_of
 from ..edits import Patch
 from ..results import Rejected, Suggestion, caveats, rejections
-from .attempts import failures, is_finished
+from .attempts import is_finished
 from .task import DeepTask
 
 MAX_REJECTED = 50
@@ -36,10 +36,10 @@ class Implementation:
     """How long it took, set-up aside."""
 
 
-def searched(tree: Tree, seconds: float) -> Implementation:
+def searched(tree: Tree, failed: list[Node], seconds: float) -> Implementation:
     """The part of a result that does not depend on whether a body passed."""
     return Implementation(
-        rejected=rejections(failures(tree))[:MAX_REJECTED],
+        rejected=rejections(failed)[:MAX_REJECTED],
         candidates=sum(map(is_finished, [*tree.complete, *tree.terminal])),
         expansions=tree.expansions,
         tree=tree,
@@ -63,7 +63,12 @@ def with_bodies(
 
 
 def with_nothing(
-    result: Implementation, task: DeepTask, spent_s: float | None, *, is_first: bool
+    result: Implementation,
+    task: DeepTask,
+    failed: list[Node],
+    spent_s: float | None,
+    *,
+    is_first: bool,
 ) -> Implementation:
     """Say why nothing passed, and add the best attempt. `spent_s` is a budget that ran out."""
     within = f" in {spent_s:g} s" if spent_s else ""
@@ -76,10 +81,8 @@ def with_nothing(
     message = f"Nothing passed the checks ({tried}), so nothing was changed."
     for best in result.rejected[:1]:
         message += f" The best attempt failed {best.constraint}: {best.reason}"
-    finished = filter(is_finished, failures(result.tree) if result.tree else ())
-    return replace(
-        result, message=message, attempt=next((_patch(task, it) for it in finished), None)
-    )
+    attempt = next((_patch(task, it) for it in failed if is_finished(it)), None)
+    return replace(result, message=message, attempt=attempt)
 
 
 def _patch(task: DeepTask, node: Node) -> Patch:

@@ -18,7 +18,7 @@ from ..prompt.deep import DeepPrompt
 from ..prompt.gate import Gate
 from ..request import Cursor, NothingToComplete
 from ..results import with_provenance
-from .attempts import Attempts
+from .attempts import Attempts, failures
 from .checks import Checks
 from .implementation import Implementation, searched, with_bodies, with_nothing
 from .task import DeepTask, find_task
@@ -205,8 +205,8 @@ class DeepSearch:
         return [it for it in self._vote.ranking() if it not in self._offered]
 
     def _result(self, tree: Tree) -> Implementation:
-        task, clock = self._task, self._clock
-        result = searched(tree, time.monotonic() - clock.started)
+        task, clock, failed = self._task, self._clock, failures(tree)
+        result = searched(tree, failed, time.monotonic() - clock.started)
         if clock.cancel.is_set():
             return replace(result, message="Cancelled. Nothing was changed.")
         self._count_votes(tree)
@@ -215,7 +215,7 @@ class DeepSearch:
             result = with_bodies(result, task, best, self._vote.report_on(best[0]))
         else:
             spent_s = self._budget_s if clock.must_end() else None
-            result = with_nothing(result, task, spent_s, is_first=not self._offered)
+            result = with_nothing(result, task, failed, spent_s, is_first=not self._offered)
         return replace(result, message=with_provenance(result.message, task.language, self._site))
 
 

@@ -55,10 +55,12 @@ class Vote:
         return [node for places in zip_longest(*self._best_first()) for node in places if node]
 
     def report_on(self, node: Node) -> str:
-        """A sentence on how many bodies agree with this one, if they were compared."""
+        """A sentence on how many bodies agree with this one, if they can be compared."""
         group, passed = self.voters[node], len(self.voters)
-        if passed == 1 or not group.outputs:
+        if not group.outputs:
             return ""
+        if passed == 1:
+            return "Nothing else passed, so none confirms it on further inputs."
         agree = f"{len(group.nodes)} give" if group.nodes[1:] else "no other gives"
         return f"Of {passed} that passed, {agree} the same results on further inputs."
 

@@ -4,6 +4,7 @@ import keyword
 from functools import partial
 
 from ..endings.line import LineEnding
+from ..hard_coding import NoHardCoding
 from ..language import Language
 from ..lexical.headers import enclosing_headers
 from ..prose import NoComments, NoExplanations, Prose
@@ -16,6 +17,7 @@ from .doctor import doctor_checks
 from .execution.constraints import Executes, Tests
 from .notebook import cell_as_python
 from .outline import outline
+from .results import RESULT_SYNTAX
 from .stubs import STUBS
 from .syntax.compiler import FUNCTIONS
 from .syntax.layout import HEADER, LAYOUT, LEXICON
@@ -34,6 +36,7 @@ _CODE = Language(
         "syntax": lambda site: Syntax(GRAMMAR, PythonWindow(site)),
         "types": partial(Types, PythonProgram),
         "signature": partial(Signature, LEXICON, FUNCTIONS),
+        "no-hard-coding": partial(NoHardCoding, RESULT_SYNTAX, STUBS.examples),
         "no-comments": partial(NoComments, LEXICON, has_docstrings=True),
         "no-explanations": partial(NoExplanations, LEXICON, _PROSE),
         "executes": Executes,

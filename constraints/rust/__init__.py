@@ -3,6 +3,7 @@
 from functools import partial
 
 from ..endings.line import LineEnding
+from ..hard_coding import NoHardCoding
 from ..language import Language
 from ..lexical.headers import enclosing_headers
 from ..prose import NoComments, NoExplanations, Prose
@@ -15,6 +16,7 @@ from .doctor import doctor_checks
 from .execution.constraints import Compiles, Executes, Tests
 from .outline import outline
 from .parser import GRAMMAR
+from .results import RESULT_SYNTAX
 from .stubs import STUBS
 from .syntax import FUNCTIONS, HEADER, LAYOUT, LEXICON, RustWindow
 from .types.program import RustProgram
@@ -31,6 +33,7 @@ _CODE = Language(
         "syntax": lambda site: Syntax(GRAMMAR, RustWindow(site)),
         "types": partial(Types, RustProgram),
         "signature": partial(Signature, LEXICON, FUNCTIONS),
+        "no-hard-coding": partial(NoHardCoding, RESULT_SYNTAX, STUBS.examples),
         "no-comments": partial(NoComments, LEXICON),
         "no-explanations": partial(NoExplanations, LEXICON, _PROSE),
         "compiles": Compiles,

@@ -109,13 +109,8 @@ class Tests(_PythonExecution):
         self._orders: defaultdict[JobKind, FailedFirst] = defaultdict(FailedFirst)
         self._failed_last: JobKind | None = None
         self._conversions: dict[bytes, str] = {}
-        source = baseline_source(self.site)
-        self._plan = self._make_plan(source) if source else None
-
-    def _make_plan(self, source: str) -> TestPlan | Verdict:
-        self._plan = None
-        self._resources.close()  # Those of an earlier try that raised an error.
-        return make_plan(self.site, self._overlay, source, self._resources)
+        if source := baseline_source(self.site):
+            self._plan = make_plan(self.site, self._overlay, source, self._resources)
 
     def checks_behaviour(self) -> bool:
         return isinstance(self._plan, TestPlan)
@@ -124,7 +119,8 @@ class Tests(_PythonExecution):
         if self._plan is None:  # The file does not parse without a candidate.
             if not parse(source := self.site.before + text + site.after):
                 return Verdict.abstained("the file does not parse")
-            self._plan = self._make_plan(source)
+            self._resources.close()  # Those of an earlier candidate, if this raised an error.
+            self._plan = make_plan(self.site, self._overlay, source, self._resources)
         if isinstance(plan := self._plan, Verdict):
             return plan
         outcomes: dict[tuple[str, str], tuple[Status, str]] = {}

@@ -3,11 +3,13 @@
 import pytest
 
 from tests.toys import writer
-from treecoder.completion import Cursor, DeepSearch, configure
+from treecoder.completion import Cursor, DeepSearch, Settings, configure
 
 DOUBLE = 'def double(x):\n    """\n    >>> double(2)\n    4\n    """\n    '
 LUCKY = {"return x * x": 0.5, "return x + 2": 0.2}
 RIGHT = {"return 2 * x": 0.1, "return x + x": 0.08, "return x * 2": 0.07, "return x << 1": 0.05}
+DEFAULT_CHECKS = [it for it in Settings().deep.constraints if it != "types"]
+"""Less the one that needs a type checker."""
 
 
 @pytest.fixture
@@ -31,6 +33,26 @@ def test_bodies_that_agree_outvote_a_likelier_one_that_passes_by_luck(searching)
 def test_the_vote_can_be_switched_off(searching):
     result = searching({"return x * x": 0.9, "return (2 * (x))": 0.1}, vote_ms=0).run()
     assert (result.suggestions[0].text, result.message) == ("return x * x", "Passed syntax, tests.")
+
+
+def test_a_body_that_passes_alone_says_that_none_confirms_it(searching):
+    message = searching({"return x * x": 0.5, "return x": 0.5}).run().message
+    assert message.endswith("Nothing else passed, so none confirms it on further inputs.")
+
+
+@pytest.mark.parametrize("vote_ms", [0, 15_000])
+def test_by_default_the_value_that_a_test_expects_is_no_body(searching, vote_ms):
+    bodies = {"return 4": 0.6, "y = x + 1\n    return 4": 0.3, "return x + 1": 0.1}
+    result = searching(bodies, constraints=DEFAULT_CHECKS, vote_ms=vote_ms).run()
+    assert not result.patch and result.attempt.body == "return x + 1"
+
+
+def test_a_body_that_computes_beats_likelier_ones_that_copy_from_a_test(searching):
+    copies = {f"return 4 if x == {it} else 0": 0.33 for it in ("2", "(2)", "((2))")}
+    result = searching(copies | {"return x + x": 0.01}, constraints=DEFAULT_CHECKS).run()
+    assert result.suggestions[0].text == "return x + x"
+    alone = searching(copies, constraints=DEFAULT_CHECKS).run()
+    assert "may be copied from a test" in alone.message
 
 
 def test_a_clear_lead_ends_the_search_early(searching):
