@@ -4,7 +4,7 @@ The model reads the tests, so one that cannot solve a task could still pass a th
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -13,10 +13,13 @@ from tree_sitter import Node, Parser
 from ..engine import Outcome, Verdict
 from .execution.constraint import one_line
 from .language import Site, Snippet, TextConstraint
-from .results import Body, ResultSyntax, literals_of, text_of
+from .nodes import comments_and_attributes, text_of
+from .results import Body, ResultSyntax, is_empty, literals_of
 
 COPIED_LOGW = -8.0
 """Enough for a body that computes the value to win, and too little for a contorted one."""
+SPECIFIC_WORDS = 3
+"""A value with fewer words or items may well be a real special case, as 28 is for month 2."""
 
 _NOTHING_TO_SAY = Verdict(Outcome.ABSTAINED, is_relevant=False)
 _DOC_TEST = re.compile(r">>>.*?(?:\n\s*\n|\Z)|```.*?```", re.DOTALL)
@@ -48,23 +51,21 @@ class NoHardCoding(TextConstraint):
     def _ignores_arguments(self, stub: Node, body: Body) -> Verdict | None:
         names = map(text_of, self._syntax.own_parameters(stub))
         name = next((it for it in names if not it.startswith("_")), None)
-        if not (name and body.only_gives_a_constant):
+        if not (name and body.ends_with_a_constant):
+            return None
+        # Working out a variable may be the body's purpose, as in `old = cache.pop(key)`.
+        if not (body.sets_only_constants or self._is_copied(body.results[0])):
             return None
         reason = one_line(f"whatever `{name}` is, it ends with `{text_of(body.statements[-1])}`.")
-        remedy = "If that is right, start the names of its parameters with `_`."
+        remedy = "If that is right, leave `no-hard-coding` out of `deep.constraints`."
         return replace(Verdict.rejected(reason), remedy=remedy)
 
     def _copies(self, body: Body) -> Verdict | None:
-        if not (result := next(filter(self._is_copied, body.constant_results), None)):
-            return None
-        if argument := next(filter(self._is_copied, body.compared_constants()), None):
-            copied = f"{text_of(result)} for {text_of(argument)}"
-        elif body.has_one_answer:
-            copied = text_of(result)
-        else:
-            return None
-        reason = one_line(f"{copied} may be copied from a test")
-        return Verdict(Outcome.ABSTAINED, COPIED_LOGW, reason)
+        for verb, value in _suspects(body):
+            if self._is_copied(value):
+                reason = f"it {verb} a value that may be copied from a test, {text_of(value)}"
+                return Verdict(Outcome.ABSTAINED, COPIED_LOGW, one_line(reason))
+        return None
 
     def _is_copied(self, constant: Node) -> bool:
         """Whether the tests have all of its literals, and the documentation's prose has not."""
@@ -90,11 +91,8 @@ class NoHardCoding(TextConstraint):
     @cached_property
     def _documentation(self) -> str:
         """The function's text above the body, with the comments and attributes before it."""
-        top = self._stub
-        assert top
-        while top.prev_sibling and re.search("comment|attribute", top.prev_sibling.type):
-            top = top.prev_sibling
-        return self._head_from(top)
+        assert self._stub
+        return self._head_from([self._stub, *comments_and_attributes(self._stub)][-1])
 
     @cached_property
     def _tests(self) -> str:
@@ -114,3 +112,18 @@ class NoHardCoding(TextConstraint):
 
     def _parse(self, source: str) -> Node:
         return Parser(self._syntax.grammar).parse(source.encode(errors="replace")).root_node
+
+
+def _suspects(body: Body) -> Iterator[tuple[str, Node]]:
+    """The constants that a body should not have from a test, each with what it does with them."""
+    if not (answers := [it for it in body.constant_results if not is_empty(it)]):
+        return
+    is_one = len({tuple(literals_of(it)) for it in answers}) == 1
+    has_only_empty_others = body.results == body.constant_results and _is_specific(answers[0])
+    if is_one and (answers == body.results or has_only_empty_others):
+        yield "only returns", answers[0]
+    yield from (("looks for", it) for it in body.compared_constants() if _is_specific(it))
+
+
+def _is_specific(constant: Node) -> bool:
+    return len(re.findall(r"\d[\w.]*|\w+", " ".join(literals_of(constant)))) >= SPECIFIC_WORDS

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from tree_sitter import Language, Node
 
+from .nodes import descendants, parts_of, text_of
+
 _LITERAL = re.compile("string_content|integer|float")
-_COMMONPLACE = ("", "0", "1", "0.0", "1.0")
+_TRUTH_OR_VARIANT = re.compile(r"\b(?:[Tt]rue|[Ff]alse|None|Ok|Err)\b")
 _CALL = ("argument_list", "arguments", "token_tree", "!", "::")
 """What follows a name that is called, and so is not a variable of that name."""
 _PATTERNS = ("case_pattern", "match_pattern")
@@ -37,8 +39,8 @@ class Body:
 
     def __init__(self, syntax: ResultSyntax, block: Node) -> None:
         self._syntax = syntax
-        self._nodes = list(_descendants(block, skipped=syntax.functions))
-        self.statements = [it for it in block.named_children if not _is_documentation(it)]
+        self._nodes = list(descendants(block, skipped=syntax.functions))
+        self.statements = [it for it in block.named_children if not _is_declaration(it)]
         exits = [it for it in self._nodes if it.type in syntax.exits]
         operands = [next(iter(parts_of(it)), it) for it in exits]
         self._returned = list(self._alternatives([block, *operands]))
@@ -46,8 +48,8 @@ class Body:
         self.constant_results = list(filter(self._is_constant, self.results))
 
     @property
-    def only_gives_a_constant(self) -> bool:
-        """Whether it does no more than set variables, and then end with a constant."""
+    def ends_with_a_constant(self) -> bool:
+        """Whether it does no more than set variables, and then give a constant."""
         if not len(self.results) == len(self.constant_results) == 1:
             return False
         *others, last = self.statements
@@ -58,13 +60,9 @@ class Body:
         return is_plain and end.start_byte == last.start_byte
 
     @property
-    def has_one_answer(self) -> bool:
-        """Whether it always gives the same constant, or else an empty one."""
-        answers = {
-            (*literals_of(it), *re.findall(r"\b(?:None|[Tt]rue|[Ff]alse|Ok|Err)\b", text_of(it)))
-            for it in self.results
-        }
-        return self.results == self.constant_results and len(answers - {()}) == 1
+    def sets_only_constants(self) -> bool:
+        values = (self._syntax.binding(it)[1] for it in self.statements)
+        return all(self._is_constant(it) for it in values if it)
 
     def compared_constants(self) -> Iterator[Node]:
         """The constants that it looks for, by `==` or as a pattern."""
@@ -88,40 +86,32 @@ class Body:
         return result
 
     def _is_constant(self, value: Node) -> bool:
-        return not any(map(self._may_vary, _descendants(value)))
+        return not any(map(self._may_vary, descendants(value)))
 
     def _may_vary(self, node: Node) -> bool:
         """Whether it names a variable or a function, if only inside a format string."""
         if node.type == "string_content":
-            return bool(re.search(r"\{[^{}]*\w[^{}]*\}", text_of(node)))
+            return bool(re.search(r"\{\w+[:}]|\w\$", text_of(node)))
         if node.type not in ("identifier", "self") or node.text == b"None":
             return False
         is_member = node.prev_sibling and node.prev_sibling.type in (".", "::")
-        is_called = node.next_sibling and node.next_sibling.type in _CALL
-        return not (is_member or (is_called and text_of(node) in self._syntax.constructors))
+        following = node.next_sibling.type if node.next_sibling else ""
+        is_constructor = following in _CALL and text_of(node) in self._syntax.constructors
+        return not (is_member or is_constructor or following == "=")  # Or a keyword argument.
 
 
 def literals_of(constant: Node) -> list[str]:
-    """Its texts and numbers, less those that any function might need."""
-    texts = (text_of(it).strip() for it in _descendants(constant) if _LITERAL.match(it.type))
-    return [it for it in texts if it not in _COMMONPLACE]
+    """Its texts and numbers, less blanks and zeros, which any function might need."""
+    texts = (text_of(it).strip() for it in descendants(constant) if _LITERAL.match(it.type))
+    return [it for it in texts if it not in ("", "0", "0.0")]
 
 
-def parts_of(node: Node) -> list[Node]:
-    """Its children, less punctuation and comments."""
-    return [it for it in node.named_children if not it.is_extra]
+def is_empty(constant: Node) -> bool:
+    """Whether it is a zero, or an empty text or collection."""
+    return not (literals_of(constant) or _TRUTH_OR_VARIANT.search(text_of(constant)))
 
 
-def text_of(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
-
-
-def _is_documentation(statement: Node) -> bool:
-    return statement.is_extra or [it.type for it in statement.children] == ["string"]
-
-
-def _descendants(top: Node, skipped: Collection[str] = ()) -> Iterator[Node]:
-    stack = [top]  # Not by recursion: each term of a sum is one level deeper.
-    while stack:
-        yield (node := stack.pop())
-        stack += [it for it in reversed(node.children) if it.type not in skipped]
+def _is_declaration(statement: Node) -> bool:
+    """Whether it does nothing: an import, an attribute, a comment or a docstring."""
+    is_docstring = [it.type for it in statement.children] == ["string"]
+    return is_docstring or bool(re.search("import|^use_|attribute_item|comment", statement.type))

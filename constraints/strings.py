@@ -14,6 +14,7 @@ from tree_sitter import Language, Node, Parser
 
 from .lexical.brackets import CLOSERS, OPENERS, unpaired
 from .lexical.lexicon import Lexicon
+from .nodes import text_of
 
 MAX_STATEMENT_CHARS = 8000
 """How much of a statement is read on either side of a literal."""
@@ -158,7 +159,7 @@ def _operands(node: Node) -> list[Node]:
     if node.type not in _CALLS:
         return []
     function, arguments = children[0], children[-1].named_children
-    name = re.findall(r"\w*\Z", _text(function))[0]
+    name = re.findall(r"\w*\Z", text_of(function))[0]
     if _KEEP_RECEIVER.fullmatch(name) and function.type in ("attribute", "field_expression"):
         return function.named_children[:1]
     if name == "concat":
@@ -200,8 +201,4 @@ def _use(node: Node, syntax: StringSyntax) -> tuple[Use, str]:
 
 
 def _field(node: Node, name: str) -> str:
-    return _text(child) if (child := node.child_by_field_name(name)) else ""
-
-
-def _text(node: Node) -> str:
-    return (node.text or b"").decode()
+    return text_of(child) if (child := node.child_by_field_name(name)) else ""

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from tree_sitter import Node, Parser
+from tree_sitter import Parser
 
 from ..lexical.brackets import outermost
+from ..nodes import text_of
 from ..outline import Definition, Kind, Source
 from .syntax.layout import LEXICON
 from .syntax.lowering import GRAMMAR
@@ -99,18 +100,14 @@ def _read_head(head: str) -> tuple[Kind | None, str]:
         return None, ""
     node = root if root.is_error else root.children[0]
     if node.type in ("import_statement", "import_from_statement", "future_import_statement"):
-        return "import", _text(node.children[1]).partition(" ")[0]
+        return "import", text_of(node.children[1]).partition(" ")[0]
     if node.type == "type_alias_statement":
-        return "statement", _text(node.children[1])
+        return "statement", text_of(node.children[1])
     if node.type == "expression_statement" and node.children[0].type == "assignment":
         target = node.children[0].children[0]
-        return ("statement", _text(target)) if target.type == "identifier" else (None, "")
+        return ("statement", text_of(target)) if target.type == "identifier" else (None, "")
     # A header that is half typed is an error node, with the same first children.
     match [it for it in node.children[:3] if it.type != "async"]:
-        case [keyword, name, *_] if name.type == "identifier" and _text(keyword) in _KEYWORDS:
-            return _KEYWORDS[_text(keyword)], _text(name)
+        case [keyword, name, *_] if name.type == "identifier" and text_of(keyword) in _KEYWORDS:
+            return _KEYWORDS[text_of(keyword)], text_of(name)
     return None, ""
-
-
-def _text(node: Node) -> str:
-    return (node.text or b"").decode()

@@ -2,7 +2,8 @@
 
 from tree_sitter import Node
 
-from ..results import ResultSyntax, parts_of
+from ..nodes import parts_of
+from ..results import ResultSyntax
 from .syntax.lowering import GRAMMAR
 
 
@@ -34,6 +35,9 @@ RESULT_SYNTAX = ResultSyntax(
     exits={"return_statement", "yield", "await"},
     branches=_branches,
     binding=_binding,
-    constructors={"bool", "dict", "float", "frozenset", "int", "list", "set", "str", "tuple"},
+    constructors={
+        *("bool", "dict", "float", "frozenset", "int", "list", "set", "str", "tuple"),
+        *("Decimal", "Fraction", "date", "datetime", "timedelta"),
+    },
     own_parameters=_own_parameters,
 )

@@ -2,7 +2,8 @@
 
 from tree_sitter import Node
 
-from ..results import ResultSyntax, parts_of
+from ..nodes import parts_of
+from ..results import ResultSyntax
 from .parser import GRAMMAR
 
 

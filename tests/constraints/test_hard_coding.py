@@ -8,8 +8,8 @@ from treecoder.engine import Outcome
 REJECTED, DOUBTED, FREE = "rejected", "doubted", "free"
 DOC = '''"""The initials.
 
-    >>> initials("ursula le guin"), initials("größe 42")
-    ('U.L.G.', [7, 9])
+    >>> initials("ursula le guin"), initials("größe 42"), initials([1, 2, 3])
+    ('U.L.G.', [7, 9], 28)
     """'''
 PYTHON = f"é = 1\ndef initials(name: str, *, dot='.'):\n    {DOC}\n    ‸\n\nafter = 'U.L.G.'\n"
 METHOD = f"class Person(Base):\n  def initials(self, dot):\n    {DOC}\n    ‸\n"
@@ -45,16 +45,18 @@ def judged(*arguments, **site):
         ("return 'U.L.G.'", REJECTED),
         ("return True", REJECTED),
         ("return", REJECTED),
+        ("import re\nreturn dict(a=Decimal('4.50'), b='{\"c\": 4}')", REJECTED),
         ("return list((7, 9))  # Done.", REJECTED),
         ("return '.'.join(['U', 'L', 'G', ''])", REJECTED),
         ("return f'u.l.g.'.upper()", REJECTED),
         ("words = [it[0] for it in name.split()]\nreturn 'U.L.G.'", REJECTED),
         ("result: str = 'U.L.G.'\nreturn result", REJECTED),
         ("return ('U.L.G.' if name else '')", DOUBTED),
-        ("if not name:\n    return []\nreturn [7, 9]", DOUBTED),
+        ("print(name)\nreturn [7, 9]", DOUBTED),
+        ("if name == [1, 2, 3]:\n    return True\nreturn False", DOUBTED),
         ("for word in name:\n    print(word)\nreturn 'U.L.G.'", DOUBTED),
         ("if name == 'ursula le guin':\n    return 'U.L.G.'\nreturn name.title()", DOUBTED),
-        ("match name:\n    case 'größe 42':\n        return [7, 9]\nreturn name", DOUBTED),
+        ("match name:\n    case 'ursula le guin':\n        return [7, 9]\nreturn name", DOUBTED),
         ("return ''.join(it[0].upper() + dot for it in name.split())", FREE),
         ("return f'{name}'", FREE),
         ("return f'{1:{dot}}'", FREE),
@@ -62,6 +64,9 @@ def judged(*arguments, **site):
         ("if name.islower():\n    return 'U.L.G.'\nreturn None", FREE),
         ("if name == 'ursula le guin':\n    return name.title()\nreturn ''", FREE),
         ("if name == 'none':\n    return 'N.'\nreturn name", FREE),
+        ("if name == 2:\n    return 28\nreturn 30", FREE),
+        ("return 0 if len(name) >= 50 else 28", FREE),
+        ("old = cache.pop(name, None)\nreturn True", FREE),
         ("save(name)\nreturn True", FREE),
         ("_ = save(name)\nreturn True", FREE),
         ("name.saved = 1\nreturn True", FREE),
@@ -94,6 +99,8 @@ def test_python(body, expected):
         ('format!("{name}.")', FREE),
         ('format!("{}.", name)', FREE),
         ('format!("{name:>3}")', FREE),
+        ('format!("{:name$}", 1)', FREE),
+        ("let last = name.pop();\ntrue", FREE),
         ("(0..name).sum()", FREE),
         ("let vec = name;\nvec.data", FREE),
         ('if name.len() > 3 { "U.L.G." } else { "short" }', FREE),
@@ -131,14 +138,14 @@ def test_the_tests_of_other_files_count(tmp_path):
     )
     site = {"path": tmp_path / "point.py", "workspace": Workspace(tmp_path)}
     found = verdict("python", file, "return 'Point(1, 2)'", **site)
-    assert found.reason == "'Point(1, 2)' may be copied from a test"
+    assert found.reason == "it only returns a value that may be copied from a test, 'Point(1, 2)'"
     assert judged("python", file, "return f'Point({self.x}, {self.y})'", **site) == FREE
 
 
 def test_a_rejection_names_the_parameter_and_the_remedy():
     assert verdict("python", PYTHON, "return 'U.L.G.'").explanation == (
         "whatever `name` is, it ends with `return 'U.L.G.'`. "
-        "If that is right, start the names of its parameters with `_`."
+        "If that is right, leave `no-hard-coding` out of `deep.constraints`."
     )
 
 

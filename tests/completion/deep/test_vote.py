@@ -48,11 +48,19 @@ def test_by_default_the_value_that_a_test_expects_is_no_body(searching, vote_ms)
 
 
 def test_a_body_that_computes_beats_likelier_ones_that_copy_from_a_test(searching):
-    copies = {f"return 4 if x == {it} else 0": 0.33 for it in ("2", "(2)", "((2))")}
-    result = searching(copies | {"return x + x": 0.01}, constraints=DEFAULT_CHECKS).run()
-    assert result.suggestions[0].text == "return x + x"
-    alone = searching(copies, constraints=DEFAULT_CHECKS).run()
-    assert "may be copied from a test" in alone.message
+    head = DOUBLE.replace("(2)", "([5, 6, 7])").replace("4", "[5, 6, 7, 5, 6, 7]")
+    copies = {f"return x + x if x == [5, 6, 7{it}] else []": 0.33 for it in ("", ",", " ")}
+    result = searching(copies | {"return 2 * x": 0.01}, head, constraints=DEFAULT_CHECKS).run()
+    assert result.suggestions[0].text == "return 2 * x"
+    alone = searching(copies, head, constraints=DEFAULT_CHECKS).run()
+    assert "it looks for a value that may be copied from a test" in alone.message
+
+
+def test_a_real_special_case_keeps_its_rank(searching):
+    head = 'def days(month):\n    """\n    >>> days(2)\n    28\n    """\n    '
+    bodies = {"return 28 if month == 2 else 30": 0.9, "return month * 14": 0.1}
+    result = searching(bodies, head, constraints=DEFAULT_CHECKS).run()
+    assert result.suggestions[0].text == "return 28 if month == 2 else 30"
 
 
 def test_a_clear_lead_ends_the_search_early(searching):
