@@ -48,10 +48,10 @@ def test_by_default_the_value_that_a_test_expects_is_no_body(searching, vote_ms)
 
 
 def test_a_body_that_computes_beats_likelier_ones_that_copy_from_a_test(searching):
-    head = DOUBLE.replace("(2)", "([5, 6, 7])").replace("4", "[5, 6, 7, 5, 6, 7]")
-    copies = {f"return x + x if x == [5, 6, 7{it}] else []": 0.33 for it in ("", ",", " ")}
-    result = searching(copies | {"return 2 * x": 0.01}, head, constraints=DEFAULT_CHECKS).run()
-    assert result.suggestions[0].text == "return 2 * x"
+    head = DOUBLE.replace("(2)", "([5, 6, 7])").replace("4", "36")
+    copies = {f"return 36 if x == [5, 6, 7{it}] else 9": 0.33 for it in ("", ",", " ")}
+    result = searching(copies | {"return 2*sum(x)": 0.01}, head, constraints=DEFAULT_CHECKS).run()
+    assert result.suggestions[0].text == "return 2*sum(x)"
     alone = searching(copies, head, constraints=DEFAULT_CHECKS).run()
     assert "it looks for a value that may be copied from a test" in alone.message
 
