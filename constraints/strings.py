@@ -201,4 +201,4 @@ def _use(node: Node, syntax: StringSyntax) -> tuple[Use, str]:
 
 
 def _field(node: Node, name: str) -> str:
-    return text_of(child) if (child := node.child_by_field_name(name)) else ""
+    return text_of(node.child_by_field_name(name))

@@ -7,6 +7,7 @@ from functools import lru_cache
 from tree_sitter import Node, Parser
 
 from ..lexical.indentation import indent_at
+from ..nodes import text_of
 from ..outline import Definition, Kind, Source
 from .parser import GRAMMAR
 from .syntax import LEXICON
@@ -126,4 +127,4 @@ def _type_of(header: str) -> str:
     while node and node.child_count:
         field = node.child_by_field_name
         node = field("type") or field("name") or field("trait") or field("element")
-    return (node.text or b"").decode() if node else ""
+    return text_of(node)

@@ -8,6 +8,7 @@ from tree_sitter import Node, Parser
 
 from ...execution.constraint import lines_of
 from ...language import Site
+from ...nodes import comments_and_attributes, text_of
 from ..parser import GRAMMAR
 
 _TEST_ATTRIBUTE = re.compile(r"#\[\s*(?:\w+::)*(?:test|rstest|test_case|quickcheck)\b")
@@ -74,30 +75,18 @@ def functions_in(source: str) -> Iterator[FunctionItem]:
         node, implements_for = stack.pop()
         body = node.child_by_field_name("body")
         if node.type == "function_item" and body:
-            prelude = list(_comments_and_attributes(node))
-            name = _text(node.child_by_field_name("name")).removeprefix("r#")
+            prelude = list(comments_and_attributes(node))
+            name = text_of(node.child_by_field_name("name")).removeprefix("r#")
             yield FunctionItem(
                 name,
                 range([node, *prelude][-1].start_point.row + 1, node.end_point.row + 2),
                 frozenset({name, implements_for} - {""}),
-                any(_TEST_ATTRIBUTE.match(_text(it)) for it in prelude),
-                frozenset(re.findall(r"\w+", _text(body))),
+                any(_TEST_ATTRIBUTE.match(text_of(it)) for it in prelude),
+                frozenset(re.findall(r"\w+", text_of(body))),
                 body.start_byte + 1,
             )
         elif node.type == "impl_item" and node.child_by_field_name("trait"):
-            owner = re.search(r"(\w+)(?:<.*)?$", _text(node.child_by_field_name("type")), re.S)
+            owner = re.search(r"(\w+)(?:<.*)?$", text_of(node.child_by_field_name("type")), re.S)
             stack += [(it, owner[1] if owner else "") for it in reversed(node.named_children)]
         elif node.type != "token_tree":
             stack += [(it, implements_for) for it in reversed(node.named_children)]
-
-
-def _comments_and_attributes(node: Node) -> Iterator[Node]:
-    """Those above an item, nearest first."""
-    above = node.prev_named_sibling
-    while above and above.type in ("attribute_item", "line_comment", "block_comment"):
-        yield above
-        above = above.prev_named_sibling
-
-
-def _text(node: Node | None) -> str:
-    return node.text.decode(errors="replace") if node and node.text else ""
