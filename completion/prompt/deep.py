@@ -79,10 +79,12 @@ class DeepPrompt:
         context = self._context(model, room, SHOWN_FIRST, f"{definition}\n{tests}")
         rest, _, below = context.suffix.partition("\n")
         above = text_above(model.vocabulary, self.gate, _without(context, below))
+        # Only what closes the definition may follow it, or a small model would copy the next one.
+        closers = re.split(r"(?m)^[ \t]*$", below)[0]
         old = self.task.existing and fenced(name, self._old_version(model, definition))
         paragraphs = [
             # The placeholder is left out, or a small model would copy it.
-            fenced(name, f"{above}{(definition + rest).rstrip()}\n{below}"),
+            fenced(name, f"{above}{(definition + rest).rstrip()}\n{closers}"),
             old and f"{self._old_heading(model)}\n{old}",
             f"{self.task.stubs.request.format(name=self.task.stub.name)} {self.hint}".strip(),
             tests and f"It must pass these tests:\n{fenced(name, tests)}",

@@ -216,7 +216,7 @@ def mentions(text: str, names: Set[str]) -> bool:
 
 
 def examples(site: Site) -> list[Snippet]:
-    """The tests that mention a stub's function, as source for the model to read."""
+    """The tests that use a stub's function, if only through a helper, for the model to read."""
     function = function_at(baseline_source(site) or "", lines_of(site, "").start)
     if function is None:
         return []
@@ -228,11 +228,23 @@ def examples(site: Site) -> list[Snippet]:
     for file in dict.fromkeys(suite.file for suite in suites if suite.kind != "doctest"):
         source = overlay.read(file)
         tree, lines = parse(source) or ast.Module([], []), source.split("\n")
-        for node in (it for it in ast.walk(tree) if isinstance(it, ast.stmt)):
-            is_test = isinstance(node, FunctionNode) and node.name.startswith("test")
-            is_top_assert = isinstance(node, ast.Assert) and node.col_offset == 0
-            if (is_test or is_top_assert) and names_in(node) & function.names:
-                first = min(it.lineno for it in (node, *getattr(node, "decorator_list", ())))
-                test = dedent("\n".join(lines[first - 1 : node.end_lineno]))
-                snippets.append(Snippet(f"{test}\n", [file], source))
+        for node in _tests_with_helpers(tree, function.names):
+            first = min(it.lineno for it in (node, *getattr(node, "decorator_list", ())))
+            test = dedent("\n".join(lines[first - 1 : node.end_lineno]))
+            snippets.append(Snippet(f"{test}\n", [file], source))
     return snippets
+
+
+def _tests_with_helpers(scope: ast.Module | ast.ClassDef, names: Set[str]) -> Iterator[ast.stmt]:
+    """The tests and bare asserts that use a name, each after any helper through which it does."""
+    functions = [it for it in scope.body if isinstance(it, FunctionNode)]
+    users = (it for it in functions if it.name not in names and names_in(it) & names)
+    helpers = {it.name: it for it in users if not it.name.startswith("test")}
+    names = {*names, *helpers}
+    for node in scope.body:
+        is_test = isinstance(node, ast.Assert) or getattr(node, "name", "").startswith("test")
+        if isinstance(node, ast.ClassDef):
+            yield from _tests_with_helpers(node, names)
+        elif is_test and (used := names_in(node) & names):
+            yield from (helpers.pop(it) for it in sorted(used) if it in helpers)
+            yield node

@@ -236,6 +236,26 @@ def test_an_instruct_model_is_asked_and_a_base_model_shown(deep, tmp_path, chat,
     assert model.heard == prompt + "return 1"
 
 
+@pytest.mark.parametrize("blank", ["\n", "  \n\n"])
+def test_the_next_function_does_not_follow_the_stub_as_if_it_were_its_body(deep, blank):
+    text = f"def f():\n    pass‸\n{blank}def g():\n    return 2\n"
+    deep(text, model := Listener(ANSWERS, Chat("Q: ", "\nA: ")), [])
+    assert "def f():\n```\n\nImplement" in model.heard
+
+
+def test_the_model_reads_the_tests_that_use_the_function_through_a_helper(deep, tmp_path):
+    tests = [
+        "def call(self):\n    return A().f()",
+        "def test_one(self):\n    assert self.call() == 1",
+        "def test_two(self):\n    assert self.call() < 2",
+    ]
+    other = "class TestG:\n  def call(self): ...\n  def test_g(self):\n    assert self.call()\n"
+    (tmp_path / "test_a.py").write_text("\n  ".join(["class TestF:", *tests]) + f"\n{other}")
+    deep(METHOD, model := Listener(ANSWERS, Chat("Q: ", "\nA: ")), [])
+    shown = "\n".join(it.replace("\n  ", "\n") for it in tests)
+    assert f"It must pass these tests:\n```python\n{shown}\n```" in model.heard
+
+
 @pytest.mark.parametrize("then", [{"</think>": 1}, {"": 1}])
 def test_a_reasoning_model_thinks_unconstrained_before_it_answers(deep, then):
     table = ANSWERS | {"<think>": {"# Hm (": 1}, "# Hm (": then}
