@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -55,6 +56,12 @@ STUB = '# 🧺\ndef double(x):\n    """Return x times two."""\n    pass‸\n'
 DONE = r'# 🧺\ndef double\(x\):\n    """Return x times two."""\n    return (x \* 2|2 \* x)\n'
 
 
+def is_listening(path):
+    """The socket's file exists a moment before it takes connections."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(str(path)) == 0
+
+
 class Neovim(Terminal):
     def __init__(self, home, source):
         (home / "config/nvim").mkdir(parents=True)
@@ -62,7 +69,7 @@ class Neovim(Terminal):
         self.folder = home / "my project"
         (self.folder / ".git").mkdir(parents=True)
         super().__init__(home, [program("nvim"), "--listen", home / "nvim"], cwd=self.folder)
-        self.until((home / "nvim").exists)
+        self.until(lambda: is_listening(home / "nvim"))
         self.api = pynvim.attach("socket", path=str(home / "nvim"))
         self.until(lambda: self.api.vvars["vim_did_enter"])
         self._names = (f"file{number}.py" for number in itertools.count())

@@ -89,9 +89,10 @@ def test_one_versioned_edit_says_which_checks_it_passed(editor, folder, meanwhil
     assert meanwhile(document)["applied"]
     assert document.text == DONE.replace("\n", "\r\n")
     [edit] = editor.edits
-    assert edit.label == "Implement function. Passed syntax, tests."
+    passed = "Passed syntax, tests. Nothing else passed, so none confirms it on further inputs."
+    assert edit.label == f"Implement function. {passed}"
     assert edit.edit.document_changes[0].text_document.version == 0 and not edit.edit.changes
-    assert editor.messages[-1] == "Passed syntax, tests."
+    assert editor.messages[-1] == passed
     first, *_, before_last, last = (it.value for it in editor.reports)
     assert (first["kind"], first["cancellable"], last["kind"]) == ("begin", True, "end")
     assert before_last["message"] == "Trying candidate 2"

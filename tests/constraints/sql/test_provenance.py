@@ -23,6 +23,7 @@ def test_deep_mode_names_the_sources(project):
     project.write({f"db/migrations/{n}_a.sql": "CREATE TABLE books (id int);" for n in (1, 2)})
     assert write_query(project, QUERY) == (
         "Passed syntax, no-comments, schema, compiles. "
+        "Nothing else passed, so none confirms it on further inputs. "
         "The schema comes from SQL scripts in db/migrations/."
     )
 
