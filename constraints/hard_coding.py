@@ -41,7 +41,7 @@ class NoHardCoding(TextConstraint):
     def check_finished(self, text: str) -> Verdict:
         if (stub := self._stub) is None:
             return _NOTHING_TO_SAY
-        head, tail = self._head_from(stub), self._site.after[: self._tail_chars(stub)]
+        head, tail = self._around_body
         tree = self._parse(head + text + tail)
         if tree.has_error or not (block := tree.children[0].child_by_field_name("body")):
             return _NOTHING_TO_SAY
@@ -89,6 +89,13 @@ class NoHardCoding(TextConstraint):
         return node
 
     @cached_property
+    def _around_body(self) -> tuple[str, str]:
+        """The function's text before its placeholder, and after it, such as a closing brace."""
+        assert self._stub
+        head = self._head_from(self._stub)
+        return head, text_of(self._stub)[len(head + self._site.stub) :]
+
+    @cached_property
     def _documentation(self) -> str:
         """The function's text above the body, with the comments and attributes before it."""
         assert self._stub
@@ -105,10 +112,6 @@ class NoHardCoding(TextConstraint):
 
     def _head_from(self, node: Node) -> str:
         return self._before[node.start_byte :].decode()
-
-    def _tail_chars(self, stub: Node) -> int:
-        """How much of the function follows its placeholder, such as a closing brace."""
-        return max(0, len(text_of(stub)) - len(self._head_from(stub) + self._site.stub))
 
     def _parse(self, source: str) -> Node:
         return Parser(self._syntax.grammar).parse(source.encode(errors="replace")).root_node

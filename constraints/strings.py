@@ -14,7 +14,7 @@ from tree_sitter import Language, Node, Parser
 
 from .lexical.brackets import CLOSERS, OPENERS, unpaired
 from .lexical.lexicon import Lexicon
-from .nodes import text_of
+from .nodes import parts_of, text_of
 
 MAX_STATEMENT_CHARS = 8000
 """How much of a statement is read on either side of a literal."""
@@ -151,7 +151,7 @@ def _ancestors(node: Node) -> Iterator[Node]:
 
 def _operands(node: Node) -> list[Node]:
     """The expressions whose texts make up the node's, in order. Empty if that is not known."""
-    children = [it for it in node.named_children if not it.is_extra]
+    children = parts_of(node)
     if node.type in _WRAPPERS:
         return children
     if node.type in _OPERATIONS:

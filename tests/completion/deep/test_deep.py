@@ -42,7 +42,9 @@ def test_the_search_goes_on_until_the_doctest_passes(deep):
     reports = []
     result = deep(DOUBLE, GUESSES, report=reports.append)
     assert outcome(result) == [("return x + x", ("syntax", "tests"))]
-    assert result.message.startswith("Passed syntax, tests. Nothing else passed")
+    assert result.message == (
+        "Passed syntax, tests. Nothing else passed, so none confirms it on further inputs."
+    )
     assert reports[0] == "Setting up tests"
     assert reports[-1] == f"Trying candidate {result.candidates}"
 
